@@ -1,0 +1,1 @@
+"""Optimal stopping boundaries for Bayesian sequential tests, to a named accuracy."""

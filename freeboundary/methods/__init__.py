@@ -1,0 +1,1 @@
+"""Numerical methods: a problem goes in; numbers, arrays and callables come out."""

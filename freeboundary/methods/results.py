@@ -1,0 +1,44 @@
+"""What every method hands back, and what it raises when it cannot."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from freeboundary.arrays import Floats
+
+
+class ConvergenceError(RuntimeError):
+    """A solver could not reach the accuracy that was asked of it."""
+
+
+class ErrorEstimate(NamedTuple):
+    """Estimated errors, in the units of `tol`."""
+
+    value: float
+    boundary: float
+
+
+class Work(NamedTuple):
+    """The finest grid's sizes, and totals over all the grids that a solve used."""
+
+    n_space: int = 0
+    n_time: int = 0
+    grids: int = 0
+    steps: int = 0
+    direct_solves: int = 0
+    sweeps: int = 0
+
+
+@dataclass(frozen=True)
+class SequentialResult:
+    """A solved `StandardTest`, in the log-odds and probability of its `decision` filter."""
+
+    risk: float
+    """The Bayes risk of the user's test."""
+    offsets: Callable[[Floats], Floats]
+    """Times, shape (n,) -> the lower and upper boundaries less the kink, in log-odds, shape (2, n)."""
+    gain: Callable[[Floats, Floats, int], Floats]
+    """(times, log-odds, derivative in probability: 0, 1 or 2) -> g - v, which is 0 where one stops."""
+    estimate: Callable[[], ErrorEstimate]
+    """Free after a solve to a tolerance; for a grid given by hand it costs further solves."""
+    work: Work

@@ -1,0 +1,1 @@
+"""What is asked: frozen, validated descriptions and their reductions."""
