@@ -1,0 +1,69 @@
+"""What every solution has: where it came from, its error estimate and a summary."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+
+from freeboundary.arrays import Floats
+from freeboundary.methods.results import ErrorEstimate, Work
+from freeboundary.tables import Summarised, Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Result(Protocol):
+    @property
+    def estimate(self) -> Callable[[], ErrorEstimate]: ...
+    @property
+    def work(self) -> Work: ...
+
+
+ProblemT = TypeVar("ProblemT")
+ResultT = TypeVar("ResultT", bound=Result)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution(Summarised, Generic[ProblemT, ResultT]):
+    problem: ProblemT
+    result: ResultT
+    method: Any
+    tol: float | None
+    """None for a grid given by hand."""
+
+    @property
+    def error(self) -> ErrorEstimate:
+        """Estimates in the units of `tol`. On a grid given by hand, the first use solves further grids."""
+        # functools.cached_property would make all threads queue on one lock under Python 3.11.
+        if "_error" not in vars(self):
+            vars(self)["_error"] = self.result.estimate()
+        estimate: ErrorEstimate = vars(self)["_error"]
+        return estimate
+
+    @property
+    def work(self) -> Work:
+        return self.result.work
+
+    @abstractmethod
+    def headline(self) -> tuple[str, float]:
+        """The name and value of the one number that sweeps and convergence studies follow."""
+
+    @abstractmethod
+    def boundary_sample(self) -> Floats:
+        """The boundaries, in the units of their estimate, at times that depend on the problem alone."""
+
+    @abstractmethod
+    def table(self) -> Table: ...
+
+    @abstractmethod
+    def plot(self, ax: "Axes | None" = None) -> "Axes": ...
+
+    def summary(self) -> dict[str, str]:
+        name, value = self.headline()
+        lines = {"problem": repr(self.problem), "method": repr(self.method), name: f"{value:.10g}"}
+        if self.tol is not None:
+            value_error, boundary_error = self.error
+            lines["tol"] = f"{self.tol:g}"
+            lines["estimated error"] = f"{value_error:.1e} ({name}), {boundary_error:.1e} (boundaries)"
+        return lines

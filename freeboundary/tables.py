@@ -1,0 +1,105 @@
+"""Named columns that print aligned, show as HTML in a notebook and convert to pandas."""
+
+import html
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_ROWS_SHOWN = 200
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """Columns of equal length, by name. A cell that holds None or NaN is shown blank."""
+
+    columns: Mapping[str, Any]
+    title: str = ""
+    digits: int = 6
+    """The significant digits that are shown; the columns keep them all."""
+
+    @classmethod
+    def from_records(cls, records: Iterable[Mapping[str, Any]], title: str = "", digits: int = 6) -> "Table":
+        rows = list(records)
+        names = dict.fromkeys(name for row in rows for name in row)
+        return cls({name: [row.get(name) for row in rows] for name in names}, title, digits)
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return np.asarray(self.columns[name])
+
+    def __len__(self) -> int:
+        return max(map(len, self.columns.values()), default=0)
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """One dict for each row, with numpy's scalars turned into Python's."""
+        return [
+            {name: cell.item() if isinstance(cell, np.generic) else cell for name, cell in row}
+            for row in (zip(self.columns, cells, strict=True) for cells in self._rows())
+        ]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """The table as a DataFrame; this needs the `pandas` extra."""
+        import pandas as pd
+
+        return pd.DataFrame(dict(self.columns))
+
+    def __repr__(self) -> str:
+        rows = self._text()
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        pads = [str.ljust if _is_text(column) else str.rjust for column in self.columns.values()]
+        lines = ["  ".join(pad(c, w) for pad, c, w in zip(pads, row, widths, strict=True)) for row in rows]
+        return "\n".join(line.rstrip() for line in ([self.title, *lines] if self.title else lines))
+
+    def _repr_html_(self) -> str:
+        head, *body = self._text()
+        return html_table(self.title, body, head)
+
+    def _rows(self) -> list[tuple[Any, ...]]:
+        return list(zip(*self.columns.values(), strict=True))
+
+    def _text(self) -> list[list[str]]:
+        rows = self._rows()
+        if len(rows) > MOST_ROWS_SHOWN:
+            rows = [*rows[:10], ("...",) * len(self.columns), *rows[-10:]]
+        return [list(self.columns), *([show(cell, self.digits) for cell in row] for row in rows)]
+
+
+class Summarised(ABC):
+    """Prints as the labelled lines of its `summary`, as text or HTML."""
+
+    @abstractmethod
+    def summary(self) -> dict[str, str]: ...
+
+    def __repr__(self) -> str:
+        lines = self.summary()
+        width = max(map(len, lines))
+        return "\n  ".join([type(self).__name__, *(f"{name:{width}}  {text}" for name, text in lines.items())])
+
+    def _repr_html_(self) -> str:
+        return html_table(type(self).__name__, self.summary().items())
+
+
+def show(cell: object, digits: int = 6) -> str:
+    if isinstance(cell, float | np.floating):
+        return "" if math.isnan(cell) else f"{cell + 0:.{digits}g}"  # Adding 0 turns -0 into 0.
+    return "" if cell is None else str(cell)
+
+
+def html_table(title: str, rows: Iterable[Iterable[str]], head: Iterable[str] = ()) -> str:
+    def line(cells: Iterable[str], tag: str) -> str:
+        return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+    body = "".join(line(row, "td") for row in rows)
+    caption = f"<caption>{html.escape(title)}</caption>"
+    return f"<table>{caption}<thead>{line(head, 'th')}</thead><tbody>{body}</tbody></table>"
+
+
+def _is_text(column: Iterable[object]) -> bool:
+    return any(isinstance(cell, str) for cell in column)
