@@ -1,0 +1,195 @@
+"""Projected SOR for a tridiagonal complementarity problem whose rows are scaled to a unit diagonal."""
+
+from libc.math cimport INFINITY, fabs, sqrt
+
+from freeboundary._ext.interrupt cimport allow_interrupt
+from freeboundary._ext.simd cimport Input, Output, vectorised
+
+import numpy as np
+
+cdef double ROUNDING = 4e-15
+# Sweeps end once the bound on each node's error is this small a part of the node's own terms.
+cdef double ACCURACY = 1e-10
+cdef double NEGLIGIBLE = 1e-200
+
+
+cdef vectorised _eliminate(
+    Input left, Input right, Input source, Output ratio, double* x, Py_ssize_t first, Py_ssize_t last,
+) noexcept nogil:
+    """Solve rows first..last for x, given x[first - 1] and x[last + 1].
+
+    The recurrences are bound by latency, so they run from both ends at once, and on determinants
+    rather than pivots, which keeps the division out of the chain.
+    """
+    cdef Py_ssize_t i = first, j = last
+    cdef double det_i = 1, carry_i = 0, sum_i = x[first - 1], inverse_i = 1
+    cdef double det_j = 1, carry_j = 0, sum_j = x[last + 1], inverse_j = 1
+    cdef double before, a, b
+    while i <= j:
+        before = det_i
+        det_i -= left[i] * carry_i
+        sum_i = source[i] * before + left[i] * sum_i
+        carry_i, inverse_i = right[i] * before, 1 / det_i
+        ratio[i], x[i] = carry_i * inverse_i, sum_i * inverse_i
+        if i < j:
+            before = det_j
+            det_j -= right[j] * carry_j
+            sum_j = source[j] * before + right[j] * sum_j
+            carry_j, inverse_j = left[j] * before, 1 / det_j
+            ratio[j], x[j] = carry_j * inverse_j, sum_j * inverse_j
+            j -= 1
+        i += 1
+        if i % 64 == 0:  # Determinants shrink geometrically; rescale before they underflow.
+            det_i, carry_i, sum_i, inverse_i = 1, carry_i * inverse_i, sum_i * inverse_i, 1
+            det_j, carry_j, sum_j, inverse_j = 1, carry_j * inverse_j, sum_j * inverse_j, 1
+    carry_j, sum_j = carry_j * inverse_j, sum_j * inverse_j
+    a = (x[j] + ratio[j] * sum_j) / (1 - ratio[j] * carry_j)
+    x[j] = b = a
+    for j in range(j - 1, first - 1, -1):
+        x[j] = a = x[j] + ratio[j] * a
+        x[i] = b = x[i] + ratio[i] * b
+        i += 1
+    if i <= last:
+        x[i] += ratio[i] * b
+
+
+cdef vectorised _project(
+    Input left, Input right, Input source, Input lower, const double* upper, Input trial,
+    Output x, Output push, Py_ssize_t first, Py_ssize_t stop, double accuracy, Py_ssize_t* moved,
+) noexcept nogil:
+    """One projected sweep from `trial` to `x`; `moved` counts the nodes that it changed beyond `accuracy`."""
+    cdef Py_ssize_t i, count = 0
+    cdef double a, b, free, held
+    for i in range(first, stop):
+        a, b = left[i] * trial[i - 1], right[i] * trial[i + 1]
+        free = source[i] + a + b
+        held = max(free, lower[i])
+        if upper != NULL:
+            held = min(held, upper[i])
+        x[i], push[i] = held, held - free
+        count += not fabs(held - trial[i]) <= accuracy * (fabs(source[i]) + fabs(a) + fabs(b)) + NEGLIGIBLE
+    moved[0] = count
+
+
+cdef vectorised _relax_colour(
+    Input rows, Py_ssize_t width, Input other, Output x, Py_ssize_t count, double omega,
+) noexcept nogil:
+    """Over-relax the nodes of one colour; `rows` holds their left, right, source, lower and upper."""
+    cdef Py_ssize_t i
+    cdef double free
+    for i in range(count):
+        free = rows[2 * width + i] + rows[i] * other[i] + rows[width + i] * other[i + 1]
+        x[i] = min(max(x[i] + omega * (free - x[i]), rows[3 * width + i]), rows[4 * width + i])
+
+
+cdef class Tridiagonal:
+    """The work space of one problem size. `omega` of 0 means that each solve chooses its own."""
+
+    def __init__(self, Py_ssize_t size, double omega, bint predictor):
+        self.size, self.omega, self.predictor = size, omega, predictor
+        self.storage = np.zeros((14, size + 24))
+        self.left, self.right = &self.storage[0, 1], &self.storage[1, 1]
+        self.source, self.lower = &self.storage[2, 1], &self.storage[3, 1]
+        self.x, self.push = &self.storage[4, 1], &self.storage[5, 1]
+        self.trial, self.ratio = &self.storage[6, 1], &self.storage[7, 1]
+        self.colours = &self.storage[8, 0]
+
+    cdef int solve(self, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
+        """Solve rows [first, stop), holding the x just outside them. Return whether it converged."""
+        cdef Py_ssize_t moved
+        self.trial[first - 1], self.trial[stop] = self.x[first - 1], self.x[stop]
+        # On an M-matrix each pass corrects the contact set by a node or more, so this bound is enough.
+        for _ in range(stop - first + 2 if self.predictor else 0):
+            self._solve_free_runs(first, stop)
+            _project(self.left, self.right, self.source, self.lower, self.upper, self.trial,
+                     self.x, self.push, first, stop, 25 * ROUNDING, &moved)
+            self.sweeps += 1
+            if not moved:
+                return True
+            allow_interrupt(&self.unchecked, stop - first)
+        return self._relax(first, stop)
+
+    cdef void _solve_free_runs(self, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
+        """Set `trial` to the bounds on the predicted contact set, and solve exactly between."""
+        cdef Py_ssize_t i = first, start
+        cdef double* push = self.push
+        cdef double* trial = self.trial
+        while i < stop:
+            start = i
+            while i < stop and push[i] == 0:
+                i += 1
+            if i < stop:
+                trial[i] = self.upper[i] if push[i] < 0 else self.lower[i]
+            if start < i:
+                _eliminate(self.left, self.right, self.source, self.ratio, trial, start, i - 1)
+            i += 1
+        self.direct_solves += 1
+
+    cdef double _amplification(self, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
+        """The max-norm of the inverse comparison matrix: error <= this times a plain sweep's update."""
+        cdef Py_ssize_t i
+        cdef double pivot, ratio = 0, z = 0, largest = 1
+        for i in range(first, stop):
+            pivot = 1 - fabs(self.left[i]) * ratio
+            if not pivot > 0:
+                return INFINITY
+            self.ratio[i] = ratio = fabs(self.right[i]) / pivot
+            self.trial[i] = z = (1 + fabs(self.left[i]) * z) / pivot
+        z = 0
+        for i in range(stop - 1, first - 1, -1):
+            z = self.trial[i] + self.ratio[i] * z
+            largest = max(largest, z)
+        return largest
+
+    cdef int _relax(self, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
+        """Red-black sweeps, with each colour packed contiguously, until the error bound is met."""
+        cdef Py_ssize_t count = stop - first, width = count // 2 + 3, i, moved
+        cdef Py_ssize_t fewest = count + 1, stalled = 0
+        cdef double amplification = self._amplification(first, stop), omega = self.omega
+        cdef double* red = self.colours
+        cdef double* black = red + 6 * width
+        cdef double* row
+        if amplification == INFINITY:
+            return False
+        # Jacobi's spectral radius is at most 1 - 1/amplification; Young's formula gives the best omega.
+        cdef double best = 2 / (1 + sqrt(1 - (1 - 1 / amplification) ** 2))
+        omega = omega or best
+        cdef double accuracy = max(ACCURACY / amplification, ROUNDING / (2 - omega))
+        cdef double sweeps_per_digit = 2.3 * (1 / (2 - omega) if omega >= best
+                                              else amplification * (2 - omega) / omega)
+        cdef Py_ssize_t batch = 2 + <Py_ssize_t> min(sweeps_per_digit / 2, 1000.0)
+        # Each colour's x is shifted by one, which leaves room for the fixed neighbours at both ends.
+        for i in range(-1, count + 1):
+            row = (black if i & 1 else red) + (i >> 1)
+            row[5 * width + 1] = self.x[first + i]
+            if 0 <= i < count:
+                row[0], row[width] = self.left[first + i], self.right[first + i]
+                row[2 * width], row[3 * width] = self.source[first + i], self.lower[first + i]
+                row[4 * width] = INFINITY if self.upper == NULL else self.upper[first + i]
+        while stalled < 60 * sweeps_per_digit + count:
+            for _ in range(batch):
+                _relax_colour(red, width, black + 5 * width, red + 5 * width + 1, (count + 1) // 2, omega)
+                _relax_colour(black, width, red + 5 * width + 1, black + 5 * width + 1, count // 2, omega)
+            for i in range(count):
+                self.trial[first + i] = (black if i & 1 else red)[5 * width + 1 + (i >> 1)]
+            _project(self.left, self.right, self.source, self.lower, self.upper, self.trial,
+                     self.x, self.push, first, stop, accuracy, &moved)
+            self.sweeps += batch + 1
+            if not moved:
+                return True
+            stalled = 0 if moved < fewest else stalled + batch
+            fewest = min(fewest, moved)
+            allow_interrupt(&self.unchecked, batch * count // 8)
+        return False
+
+    def solve_arrays(self, left, right, source, lower, const double[::1] upper, start):
+        """Solve one problem from the first guess `start`; return x and whether it converged."""
+        cdef bint converged
+        rows = np.asarray(self.storage)[:, 1:self.size + 1]
+        # A first guess that rests on a bound predicts contact there.
+        rows[:6] = left, right, source, lower, start, 1.0 * (start <= lower) - (start >= np.asarray(upper))
+        self.upper = <double*> &upper[0]
+        with nogil:
+            converged = self.solve(0, self.size)
+        self.upper = NULL
+        return rows[4].copy(), converged

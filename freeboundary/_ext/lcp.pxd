@@ -1,0 +1,28 @@
+cdef class Tridiagonal:
+    # The problem: x = clip(source + left x[i-1] + right x[i+1], lower, upper), for i in [0, size).
+    cdef Py_ssize_t size
+    cdef double* left
+    cdef double* right
+    cdef double* source
+    cdef double* lower
+    cdef double* upper  # NULL if there is none
+    # The first guess on entry and the solution on exit; x[-1] and x[size] are readable zeros.
+    cdef double* x
+    # How far the bound pushed each node: positive on the lower bound, negative on the upper, else 0.
+    # On entry its signs are the predicted contact set.
+    cdef double* push
+
+    cdef double omega
+    cdef bint predictor
+    cdef readonly long long sweeps, direct_solves
+
+    cdef Py_ssize_t unchecked
+    cdef double[:, ::1] storage
+    cdef double* trial
+    cdef double* ratio
+    cdef double* colours
+
+    cdef int solve(self, Py_ssize_t first, Py_ssize_t stop) except -1 nogil
+    cdef void _solve_free_runs(self, Py_ssize_t first, Py_ssize_t stop) noexcept nogil
+    cdef double _amplification(self, Py_ssize_t first, Py_ssize_t stop) noexcept nogil
+    cdef int _relax(self, Py_ssize_t first, Py_ssize_t stop) except -1 nogil

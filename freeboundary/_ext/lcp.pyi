@@ -1,0 +1,9 @@
+from freeboundary.arrays import Floats
+
+class Tridiagonal:
+    sweeps: int
+    direct_solves: int
+    def __init__(self, size: int, omega: float, predictor: bool) -> None: ...
+    def solve_arrays(
+        self, left: Floats, right: Floats, source: Floats, lower: Floats, upper: Floats, start: Floats
+    ) -> tuple[Floats, bool]: ...

@@ -1,0 +1,1 @@
+"""Crank-Nicolson and projected SOR on the variational inequality."""
