@@ -29,6 +29,8 @@ class StandardTest:
     """t₀, the prior's own time scale."""
     heavy_tails: bool
     """Whether a tail is exponential or heavier, so that the filters may be asked only at t > 0."""
+    nearest: tuple[float, float]
+    """The point of the prior's support that is nearest to 0, on each side."""
     looks: tuple[float, ...] | None = None
 
     @property

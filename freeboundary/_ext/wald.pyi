@@ -1,0 +1,3 @@
+from freeboundary.arrays import Floats
+
+def offsets(log_a: Floats, log_b: Floats) -> Floats: ...

@@ -1,0 +1,1 @@
+"""Laws of the drift, and the filters that they give."""

@@ -1,0 +1,29 @@
+"""The normal prior."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from freeboundary import checks
+from freeboundary._ext.normal import NormalFilter
+from freeboundary.arrays import Floats
+from freeboundary.priors.base import Frame, Prior, Split
+
+
+@dataclass(frozen=True)
+class Normal(Prior):
+    """A normal law of the drift, with this mean and standard deviation."""
+
+    mean: float
+    sd: float
+
+    def __post_init__(self) -> None:
+        vars(self).update(mean=checks.number("mean", self.mean), sd=checks.positive("sd", self.sd))
+
+    def split(self, frame: Frame) -> Split:
+        mean, sd = (self.mean - frame.threshold) / frame.noise, self.sd / frame.noise
+        belief = NormalFilter(mean, sd, False)
+        return Split(belief, NormalFilter(mean, sd, True) if frame.linear else belief, (0.0, 0.0), mean, sd)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        return rng.normal(self.mean, self.sd, count)

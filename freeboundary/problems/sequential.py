@@ -1,0 +1,185 @@
+"""The sequential test of the sign of a drift, in the user's units."""
+
+import math
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, logit
+
+from freeboundary import checks
+from freeboundary.arrays import Floats
+from freeboundary.priors.base import Frame, Prior, Split
+from freeboundary.priors.convert import as_prior
+from freeboundary.problems import scales
+from freeboundary.problems.filtering import Posterior, posterior_at, signal_at
+from freeboundary.problems.late import late_offsets
+from freeboundary.problems.schedule import schedule
+from freeboundary.problems.standard import StandardTest
+
+_ORIGIN = np.zeros(1)
+
+
+@dataclass(frozen=True, init=False)
+class SequentialTest:
+    """Watch X = B·t + noise·W and decide between H0: B < threshold and H1: B ≥ threshold.
+
+    B is drawn from `prior`: a `Normal`, `Discrete`, `Mixture` or scipy.stats law. Waiting costs `cost` per
+    unit of time, and a verdict is due by `horizon`. A wrong H1 costs `false_positive_loss` and a wrong H0
+    `false_negative_loss`; with `loss="linear"` both are multiplied by |B - threshold|. `at_threshold`, "H0"
+    or "H1", says where an atom on the threshold belongs. With `looks`, X is seen only at those times.
+    """
+
+    prior: Prior
+    cost: float
+    horizon: float
+    _: KW_ONLY
+    threshold: float
+    noise: float
+    false_positive_loss: float
+    false_negative_loss: float
+    loss: str
+    at_threshold: str | None
+    looks: tuple[float, ...] | None
+
+    def __init__(
+        self,
+        prior: Any,
+        cost: float,
+        horizon: float = math.inf,
+        *,
+        threshold: float = 0,
+        noise: float = 1,
+        false_positive_loss: float = 1,
+        false_negative_loss: float = 1,
+        loss: str = "zero_one",
+        at_threshold: str | None = None,
+        looks: ArrayLike | None = None,
+    ) -> None:
+        checks.one_of("loss", loss, ("zero_one", "linear"))
+        checks.one_of("at_threshold", at_threshold, (None, "H0", "H1"))
+        horizon, times = schedule(horizon, looks)
+        vars(self).update(
+            prior=as_prior("prior", prior),
+            cost=checks.positive("cost", cost),
+            horizon=horizon,
+            threshold=checks.number("threshold", threshold),
+            noise=checks.positive("noise", noise),
+            false_positive_loss=checks.positive("false_positive_loss", false_positive_loss),
+            false_negative_loss=checks.positive("false_negative_loss", false_negative_loss),
+            loss=loss,
+            at_threshold=at_threshold,
+            looks=times,
+        )
+        _ = self._split  # A prior that does not suit the test is refused now.
+
+    @cached_property
+    def _split(self) -> Split:
+        return self.prior.split(Frame(self.threshold, self.noise, self.at_threshold, self.loss == "linear"))
+
+    @cached_property
+    def _start(self) -> list[float]:
+        """log F̃- and log F̃+ before any data."""
+        return list(self._split.decision.sides(_ORIGIN, _ORIGIN)[0, :2].tolist())
+
+    @property
+    def time_scale(self) -> float:
+        """t₀ = (noise/s)², where s is the prior's sd or, if that is infinite, its interquartile range."""
+        return self._split.sd**-2 if self._split.sd else math.inf
+
+    @property
+    def one_sided(self) -> str | None:
+        """The verdict that can never incur a loss, if there is one: "H0" or "H1"."""
+        lower, upper = self._start
+        if lower == upper == -math.inf:
+            return self.at_threshold
+        return "H1" if lower == -math.inf else "H0" if upper == -math.inf else None
+
+    @cached_property
+    def standard(self) -> StandardTest:
+        """This test as the solvers see it."""
+        if self.one_sided:
+            raise ValueError(f"the prior leaves nothing to test: accept {self.one_sided} at once")
+        lower, upper = self._start
+        linear = self.loss == "linear"
+        unit = self.noise if linear else 1.0
+        return StandardTest(
+            belief=self._split.belief,
+            decision=self._split.decision,
+            cost=self.cost,
+            horizon=self.horizon,
+            false_positive_loss=self.false_positive_loss * unit,
+            false_negative_loss=self.false_negative_loss * unit,
+            start=upper - lower,
+            start_weight=math.exp(lower) + math.exp(upper) if linear else 1.0,
+            time_scale=self.time_scale,
+            heavy_tails=self._split.heavy_tails,
+            nearest=self._split.nearest,
+            looks=self.looks,
+        )
+
+    @property
+    def asymptotes(self) -> tuple[float, float] | None:
+        """The limits in π of the boundaries with no horizon, as t grows. None under a linear loss."""
+        if self.loss == "linear":
+            return None
+        kink = math.log(self.false_positive_loss / self.false_negative_loss)
+        offsets = np.zeros(2) if self.one_sided else late_offsets(self.standard, np.array([math.inf]))[:, 0]
+        lower, upper = expit(kink + offsets)
+        return float(lower), float(upper)
+
+    def posterior(self, t: ArrayLike, x: ArrayLike) -> Floats:
+        """π, the probability of H1 given that X = x at time t."""
+        return expit(self._posterior(t, x).log_odds)
+
+    def posterior_mean(self, t: ArrayLike, x: ArrayLike) -> Floats:
+        """The mean of the drift given that X = x at time t."""
+        return self.threshold + self.noise * self._posterior(t, x).mean
+
+    def signal(self, t: ArrayLike, pi: ArrayLike) -> Floats:
+        """The X at which the probability of H1 is `pi` at time t."""
+        times, p = _times(t), _probabilities(pi)
+        if math.inf in map(abs, self._split.nearest):
+            raise ValueError("the prior lies on one side of the threshold, so no signal moves pi")
+        return self.user_x(times, signal_at(self._split.belief, times, logit(p)))
+
+    def volatility(self, t: ArrayLike, pi: ArrayLike) -> Floats:
+        """σ(t, π), the volatility of the posterior probability of H1."""
+        times, p = _times(t), _probabilities(pi)
+        if math.inf in map(abs, self._split.nearest):
+            return 0 * times * p
+        x = signal_at(self._split.belief, times, logit(np.where((p > 0) & (p < 1), p, 0.5)))
+        return p * (1 - p) * posterior_at(self._split.belief, times, x).slope
+
+    def standard_x(self, t: Floats, x: Floats) -> Floats:
+        """The user's X in standard units."""
+        return (x - self.threshold * t) / self.noise
+
+    def user_x(self, t: Floats, x: Floats) -> Floats:
+        """A standard x in the user's units."""
+        return self.noise * x + self.threshold * t if self.threshold else self.noise * x
+
+    def on_scale(self, t: Floats, offsets: Floats, scale: str) -> Floats:
+        """A solver's offsets from the kink at times t, as "pi", "log_odds" or "x"."""
+        checks.one_of("scale", scale, scales.SCALES)
+        if scale == "x":
+            return self.user_x(t, scales.signal_of(self.standard, t, offsets))
+        log_odds = scales.log_odds_of(self.standard, t, offsets)
+        return expit(log_odds) if scale == "pi" else log_odds
+
+    def _posterior(self, t: ArrayLike, x: ArrayLike) -> Posterior:
+        times = _times(t)
+        return posterior_at(self._split.belief, times, self.standard_x(times, checks.floats("x", x)))
+
+
+def _times(t: ArrayLike) -> Floats:
+    return checks.times(checks.floats("t", t), math.inf)
+
+
+def _probabilities(pi: ArrayLike) -> Floats:
+    p = checks.floats("pi", pi)
+    if ((p < 0) | (p > 1)).any():
+        raise ValueError(f"pi must lie between 0 and 1, not at {p[(p < 0) | (p > 1)].flat[0]:g}")
+    return p
