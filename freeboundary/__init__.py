@@ -1,1 +1,13 @@
 """Optimal stopping boundaries for Bayesian sequential tests, to a named accuracy."""
+
+from freeboundary.priors.discrete import Discrete
+from freeboundary.priors.mixture import Mixture
+from freeboundary.priors.normal import Normal
+from freeboundary.problems.sequential import SequentialTest
+
+__all__ = [
+    "Discrete",
+    "Mixture",
+    "Normal",
+    "SequentialTest",
+]
