@@ -12,7 +12,9 @@ from bench._measure import output
 
 
 def main() -> None:
-    known = [module.name for module in pkgutil.iter_modules(bench.__path__) if not module.name.startswith("_")]
+    known = [
+        module.name for module in pkgutil.iter_modules(bench.__path__) if not module.name.startswith("_")
+    ]
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("topics", nargs="*", default=known, help=f"any of {', '.join(known)}; by default all")
     topics = parser.parse_args().topics

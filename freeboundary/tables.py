@@ -4,7 +4,7 @@ import html
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,12 +24,15 @@ class Table:
     title: str = ""
     digits: int = 6
     """The significant digits that are shown; the columns keep them all."""
+    formats: Mapping[str, str] = field(default_factory=dict)
+    """Format specifications, such as ".1e", for columns that `digits` does not suit."""
 
     @classmethod
-    def from_records(cls, records: Iterable[Mapping[str, Any]], title: str = "", digits: int = 6) -> "Table":
+    def from_records(cls, records: Iterable[Mapping[str, Any]], *style: Any, **named_style: Any) -> "Table":
+        """A table with one row for each mapping; the other arguments are those of `Table`."""
         rows = list(records)
         names = dict.fromkeys(name for row in rows for name in row)
-        return cls({name: [row.get(name) for row in rows] for name in names}, title, digits)
+        return cls({name: [row.get(name) for row in rows] for name in names}, *style, **named_style)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return np.asarray(self.columns[name])
@@ -68,7 +71,24 @@ class Table:
         rows = self._rows()
         if len(rows) > MOST_ROWS_SHOWN:
             rows = [*rows[:10], ("...",) * len(self.columns), *rows[-10:]]
-        return [list(self.columns), *([show(cell, self.digits) for cell in row] for row in rows)]
+        specs = [self.formats.get(name, f".{self.digits}g") for name in self.columns]
+        return [list(self.columns), *(list(map(show, row, specs)) for row in rows)]
+
+
+class Tabulated(ABC):
+    """Prints as its `table`."""
+
+    @abstractmethod
+    def table(self) -> Table: ...
+
+    def to_pandas(self) -> "pd.DataFrame":
+        return self.table().to_pandas()
+
+    def __repr__(self) -> str:
+        return repr(self.table())
+
+    def _repr_html_(self) -> str:
+        return self.table()._repr_html_()
 
 
 class Summarised(ABC):
@@ -80,15 +100,17 @@ class Summarised(ABC):
     def __repr__(self) -> str:
         lines = self.summary()
         width = max(map(len, lines))
-        return "\n  ".join([type(self).__name__, *(f"{name:{width}}  {text}" for name, text in lines.items())])
+        return "\n  ".join(
+            [type(self).__name__, *(f"{name:{width}}  {text}" for name, text in lines.items())]
+        )
 
     def _repr_html_(self) -> str:
         return html_table(type(self).__name__, self.summary().items())
 
 
-def show(cell: object, digits: int = 6) -> str:
+def show(cell: object, spec: str = ".6g") -> str:
     if isinstance(cell, float | np.floating):
-        return "" if math.isnan(cell) else f"{cell + 0:.{digits}g}"  # Adding 0 turns -0 into 0.
+        return "" if math.isnan(cell) else format(cell + 0, spec)  # Adding 0 turns -0 into 0.
     return "" if cell is None else str(cell)
 
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
 
 from freeboundary.arrays import Floats
 from freeboundary.methods.results import ErrorEstimate, Work
@@ -31,6 +31,10 @@ class Solution(Summarised, Generic[ProblemT, ResultT]):
     method: Any
     tol: float | None
     """None for a grid given by hand."""
+
+    @classmethod
+    def compute(cls, problem: ProblemT, method: Any, tol: float | None) -> Self:
+        return cls(problem, method.run(problem, tol), method, tol)
 
     @property
     def error(self) -> ErrorEstimate:

@@ -1,0 +1,154 @@
+"""The optimal rule of a sequential test, in the user's units."""
+
+import math
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, logit
+
+from freeboundary import checks
+from freeboundary.arrays import Floats
+from freeboundary.methods.results import ErrorEstimate, SequentialResult, Work
+from freeboundary.plots.boundaries import draw_boundaries, draw_value
+from freeboundary.plots.curves import draw_volatility
+from freeboundary.problems.scales import SCALES
+from freeboundary.problems.sequential import SequentialTest
+from freeboundary.solutions.base import Solution
+from freeboundary.solutions.times import covered_times, plot_times, span, table_times
+from freeboundary.solutions.value import stopping_loss, value_at
+from freeboundary.tables import Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+RELATIVE_BEYOND = 100
+"""The size of log-odds beyond which `tol` is relative."""
+
+DECIDE_AT_ONCE = SequentialResult(
+    risk=0.0,
+    offsets=lambda t: np.zeros((2, t.size)),
+    gain=lambda t, log_odds, derivative: np.zeros(t.size),
+    estimate=lambda: ErrorEstimate(0.0, 0.0),
+    work=Work(),
+)
+
+
+class SequentialSolution(Solution[SequentialTest, SequentialResult]):
+    """Wait while the state is strictly between the boundaries; accept H0 below them and H1 above."""
+
+    @classmethod
+    def compute(cls, problem: SequentialTest, method: Any, tol: float | None) -> Self:
+        result = DECIDE_AT_ONCE if problem.one_sided else method.run(problem.standard, tol)
+        return cls(problem, result, method, tol)
+
+    @property
+    def risk(self) -> float:
+        """The Bayes risk: the least expected total of waiting cost and loss."""
+        return float(self.result.risk)
+
+    @property
+    def asymptotes(self) -> tuple[float, float] | None:
+        """The limits in π, as t grows, of this test's boundaries with no horizon. None under a linear loss."""
+        return self.problem.asymptotes
+
+    def boundaries(self, t: ArrayLike, scale: str = "pi") -> tuple[Floats, Floats]:
+        """The lower and upper boundaries at `t`, a number or an array, in "pi", "log_odds" or "x"."""
+        checks.one_of("scale", scale, SCALES)
+        test = self.problem
+        times = checks.times(t, test.horizon)
+        if (scale == "x" or test.loss == "linear") and np.isinf(times).any():
+            raise ValueError("t must be finite for boundaries in x or under a linear loss; give a large time")
+        flat = times.ravel()
+        if test.one_sided:
+            both = np.full((2, flat.size), _one_sided_boundary(test, scale))
+        else:
+            both = test.on_scale(flat, self.result.offsets(flat), scale)
+        lower, upper = both.reshape(2, *times.shape)
+        return lower, upper
+
+    def stopping_set(self, t: float) -> list[tuple[float, float]]:
+        """The intervals of π in which to stop at time `t`; there are none between looks."""
+        lower, upper = self.boundaries(checks.number("t", t, infinite=True), "log_odds")
+        if lower == upper:
+            return [(0.0, 1.0)]
+        intervals = {lower: (0.0, float(expit(lower))), upper: (float(expit(upper)), 1.0)}
+        return [interval for boundary, interval in intervals.items() if math.isfinite(boundary)]
+
+    def value(self, t: ArrayLike, state: ArrayLike, derivative: int = 0) -> Floats:
+        """The least expected further cost and loss at time `t` and π = `state`, or a derivative in π."""
+        checks.one_of("derivative", derivative, (0, 1, 2))
+        test = self.problem
+        times = checks.times(t if test.loss == "zero_one" else checks.floats("t", t), test.horizon)
+        times, pi = np.broadcast_arrays(times, checks.floats("state", state))
+        if ((pi < 0) | (pi > 1)).any():
+            raise ValueError("state is the probability of H1, so it must lie between 0 and 1")
+        if test.one_sided:
+            value = stopping_loss(test.false_positive_loss, test.false_negative_loss, logit(pi), derivative)
+        else:
+            value = value_at(test.standard, self.result, times.ravel(), pi.ravel(), int(derivative))
+        return value.reshape(pi.shape)[()]
+
+    def headline(self) -> tuple[str, float]:
+        return "risk", self.risk
+
+    def boundary_sample(self) -> Floats:
+        log_odds = np.array(self.boundaries(covered_times(self.problem), "log_odds"))
+        excess = np.log(np.maximum(np.abs(log_odds) / RELATIVE_BEYOND, 1))
+        return np.asarray(
+            np.clip(log_odds, -RELATIVE_BEYOND, RELATIVE_BEYOND) + np.copysign(excess, log_odds)
+        )
+
+    def summary(self) -> dict[str, str]:
+        return super().summary() | {"at the start": self._first_move()}
+
+    def table(self, t: ArrayLike | None = None) -> Table:
+        """The boundaries in all three scales at the times `t`: by default the looks, or a spread of times."""
+        times = table_times(self.problem) if t is None else checks.times(t, self.problem.horizon).ravel()
+        columns = {"t": times}
+        for scale in SCALES:
+            columns[f"lower_{scale}"], columns[f"upper_{scale}"] = self.boundaries(times, scale)
+        return Table(columns, "Accept H0 at or below the lower boundary, and H1 at or above the upper")
+
+    def plot(self, ax: "Axes | None" = None, scale: str = "pi", until: float | None = None) -> "Axes":
+        """The boundaries and the continuation region up to the time `until`, with any long-term limits."""
+        test = self.problem
+        t = self._plot_times(until)
+        if test.looks is not None:
+            t = np.array([look for look in test.looks if look <= t[-1]])
+        limits = None
+        if math.isinf(test.horizon) and test.loss == "zero_one" and scale != "x":
+            limits = np.array(self.boundaries(math.inf, scale))
+        return draw_boundaries(ax, t, np.array(self.boundaries(t, scale)), scale, limits, bool(test.looks))
+
+    def plot_value(self, ax: "Axes | None" = None, until: float | None = None) -> "Axes":
+        """The value over (t, π), with the contact set hatched."""
+        t, pi = self._plot_times(until), np.linspace(0, 1, 101)
+        return draw_value(ax, t, pi, self.value(t, pi[:, None]), np.array(self.boundaries(t)))
+
+    def plot_volatility(self, ax: "Axes | None" = None, t: ArrayLike | None = None) -> "Axes":
+        """The filtered volatility against π, with a curve for each time in `t`."""
+        times = (
+            span(self.problem) * np.array([0.01, 0.1, 0.3, 1]) if t is None else checks.floats("t", t).ravel()
+        )
+        pi = np.linspace(0, 1, 201)
+        return draw_volatility(ax, times, pi, self.problem.volatility(times[:, None], pi))
+
+    def _plot_times(self, until: float | None) -> Floats:
+        return plot_times(self.problem, None if until is None else checks.positive("until", until))
+
+    def _first_move(self) -> str:
+        if self.problem.one_sided:
+            return f"accept {self.problem.one_sided}"
+        standard = self.problem.standard
+        lower, upper = standard.kink + self.result.offsets(np.zeros(1))[:, 0]
+        return (
+            "accept H1" if standard.start >= upper else "accept H0" if standard.start <= lower else "continue"
+        )
+
+
+def _one_sided_boundary(test: SequentialTest, scale: str) -> float:
+    if scale == "x":
+        return -math.inf if test.one_sided == "H1" else math.inf
+    kink = math.log(test.false_positive_loss / test.false_negative_loss)
+    return float(expit(kink)) if scale == "pi" else kink
