@@ -96,10 +96,13 @@ cdef class Tridiagonal:
 
     cdef int solve(self, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
         """Solve rows [first, stop), holding the x just outside them. Return whether it converged."""
-        cdef Py_ssize_t moved
+        cdef Py_ssize_t moved, attempt
         self.trial[first - 1], self.trial[stop] = self.x[first - 1], self.x[stop]
         # On an M-matrix each pass corrects the contact set by a node or more, so this bound is enough.
-        for _ in range(stop - first + 2 if self.predictor else 0):
+        for attempt in range(stop - first + 2 if self.predictor else 0):
+            if attempt > 1:
+                self._release(first, stop, 1)
+                self._release(stop - 1, first - 1, -1)
             self._solve_free_runs(first, stop)
             _project(self.left, self.right, self.source, self.lower, self.upper, self.trial,
                      self.x, self.push, first, stop, 25 * ROUNDING, &moved)
@@ -124,6 +127,28 @@ cdef class Tridiagonal:
                 _eliminate(self.left, self.right, self.source, self.ratio, trial, start, i - 1)
             i += 1
         self.direct_solves += 1
+
+    cdef void _release(self, Py_ssize_t first, Py_ssize_t stop, Py_ssize_t step) noexcept nogil:
+        """Grow each free run in one direction for as long as the next contact node would let go.
+
+        A sweep frees only one node at each edge, which would make a poor prediction cost O(n^2).
+        """
+        cdef double* behind = self.left if step > 0 else self.right
+        cdef double* ahead = self.right if step > 0 else self.left
+        cdef double ratio = 0, partial = self.x[first - step], pivot, free
+        cdef Py_ssize_t i = first
+        while i != stop:
+            if self.push[i] != 0:
+                free = (self.source[i] + behind[i] * (partial + ratio * self.x[i])
+                        + ahead[i] * self.x[i + step])
+                if (self.x[i] - free) * self.push[i] < 0:
+                    self.push[i] = 0
+            if self.push[i] != 0:
+                ratio, partial = 0, self.x[i]
+            else:
+                pivot = 1 / (1 - behind[i] * ratio)
+                ratio, partial = ahead[i] * pivot, (self.source[i] + behind[i] * partial) * pivot
+            i += step
 
     cdef double _amplification(self, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
         """The max-norm of the inverse comparison matrix: error <= this times a plain sweep's update."""

@@ -1,5 +1,8 @@
 """Optimal stopping boundaries for Bayesian sequential tests, to a named accuracy."""
 
+from freeboundary.methods.finite_difference.method import CrankNicolson
+from freeboundary.methods.finite_difference.psor import PSOR
+from freeboundary.methods.results import ConvergenceError
 from freeboundary.priors.discrete import Discrete
 from freeboundary.priors.mixture import Mixture
 from freeboundary.priors.normal import Normal
@@ -9,6 +12,9 @@ from freeboundary.solve import solve
 from freeboundary.tables import Table
 
 __all__ = [
+    "PSOR",
+    "ConvergenceError",
+    "CrankNicolson",
     "Discrete",
     "Mixture",
     "Normal",

@@ -24,5 +24,6 @@ cdef class Tridiagonal:
 
     cdef int solve(self, Py_ssize_t first, Py_ssize_t stop) except -1 nogil
     cdef void _solve_free_runs(self, Py_ssize_t first, Py_ssize_t stop) noexcept nogil
+    cdef void _release(self, Py_ssize_t first, Py_ssize_t stop, Py_ssize_t step) noexcept nogil
     cdef double _amplification(self, Py_ssize_t first, Py_ssize_t stop) noexcept nogil
     cdef int _relax(self, Py_ssize_t first, Py_ssize_t stop) except -1 nogil

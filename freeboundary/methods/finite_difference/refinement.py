@@ -37,12 +37,13 @@ class Assessment(Protocol):
 L = TypeVar("L", bound=Level)
 A = TypeVar("A", bound=Assessment)
 
-# Romberg's weights, coarsest level first: each further level removes the next even power of the step.
+# Romberg's weights, coarsest level first: they remove the step's powers 2, 4 and then 3, which is the
+# trace that the first few cubically graded steps leave.
 _WEIGHTS = {
     1: np.array([1.0]),
     2: np.array([-1, 4]) / 3,
     3: np.array([1, -20, 64]) / 45,
-    4: np.array([-1, 84, -1344, 4096]) / 2835,
+    4: np.array([-1, 28, -224, 512]) / 315,
 }
 
 

@@ -1,0 +1,15 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from freeboundary._ext.stepper import Stepper
+from freeboundary.arrays import Floats
+from freeboundary.problems.standard import StandardTest
+
+class FittedMarch:
+    stepper: Stepper
+    def __init__(
+        self, test: StandardTest, cells: int, accuracy: float, omega: float, predictor: bool
+    ) -> None: ...
+    def run(
+        self, t: Floats, dt: Floats, phase: Floats, rows: NDArray[np.intp], columns: NDArray[np.intp]
+    ) -> tuple[Floats, Floats, Floats] | None: ...

@@ -1,0 +1,48 @@
+"""Time steps: graded towards the horizon, and geometric where the problem's pace falls like 1/t."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from freeboundary.arrays import Floats
+
+
+class Steps(NamedTuple):
+    """Each step back from the horizon: where it ends, how long it is, and the phase there."""
+
+    t: Floats
+    dt: Floats
+    phase: Floats
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Covers [start, horizon] in the variable y = log((horizon + scale) / (t + scale)).
+
+    Step k ends at y ~ k^grading near the horizon, and steps are equal in y far from it. The map is smooth
+    and the same for any number of steps, so that grids nest and extrapolate.
+    """
+
+    start: float
+    horizon: float
+    scale: float
+    grading: float
+
+    @property
+    def span(self) -> float:
+        return math.log1p((self.horizon - self.start) / (self.start + self.scale))
+
+    def steps(self, count: int) -> Steps:
+        span, power = self.span, self.grading
+        bend = 1 + span / 2
+        reach = math.expm1(power * math.log1p(span / bend))
+        y = bend * np.expm1(np.log1p(reach * (np.arange(count + 1) / count) ** power) / power)
+        y[-1] = span
+        t = self.start + (self.start + self.scale) * np.expm1(span - y[1:])
+        return Steps(t, (t + self.scale) * np.expm1(y[1:] - y[:-1]), np.log(np.expm1(y[1:])))
+
+    def phase(self, t: Floats) -> Floats:
+        """log((horizon - t) / (t + scale)), in which the boundaries are smooth right up to both ends."""
+        return np.log(np.maximum((self.horizon - t) / (np.maximum(t, self.start) + self.scale), 1e-300))

@@ -1,0 +1,1 @@
+"""The sequential test as a client of the engine."""

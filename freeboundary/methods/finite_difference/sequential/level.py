@@ -1,0 +1,94 @@
+"""A sequential test solved on one grid."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from freeboundary._ext.fitted import FittedMarch
+from freeboundary._ext.interpolate import interpolate, interpolate_moving
+from freeboundary.arrays import Floats
+from freeboundary.methods.finite_difference.clock import Clock
+from freeboundary.methods.finite_difference.psor import PSOR
+from freeboundary.methods.results import ConvergenceError, Work
+from freeboundary.problems.standard import StandardTest
+
+# The value is smooth along the mesh, so this many rows and columns of it are enough to keep.
+KEPT_ROWS, KEPT_COLUMNS = 256, 128
+
+
+@dataclass(frozen=True)
+class Level:
+    """Distances are in log-odds from the kink; side 0 is below it and side 1 above."""
+
+    test: StandardTest
+    phase: Floats
+    log_reach: Floats
+    """The log of each boundary's distance, shape (side, step)."""
+    kept_rows: NDArray[np.intp]
+    kept: Floats
+    """Distances and gains, shape (2, side, row, column)."""
+    last: Floats
+    """Distances and gains at the last step, shape (2, side, node)."""
+    work: Work
+
+    def last_value(self, side: int, distance: Floats) -> Floats:
+        """The value at the last step, within the mesh. Unlike the gain, it keeps its relative accuracy."""
+        nodes, gain = self.last[:, side]
+        value = kink_loss(self.test) / (1 + other_side(self.test, side) * np.expm1(nodes)) - gain
+        return interpolate(nodes, value[None], distance)[0]
+
+    def shape(self, side: int, phase: Floats, fraction: Floats) -> Floats:
+        """log(v / g at the kink) per unit of reach, with two derivatives in the fraction of the reach.
+
+        This is smooth, of modest size and free of cancellation, whether the region is narrow or wide.
+        """
+        nodes, shapes = self._shapes[side]
+        return interpolate_moving(self.phase[self.kept_rows], nodes, shapes, phase, fraction)
+
+    @cached_property
+    def _shapes(self) -> list[tuple[Floats, Floats]]:
+        shapes = []
+        for side in range(2):
+            distance, gain = self.kept[:, side]
+            reach = np.exp(self.log_reach[side, self.kept_rows, None])
+            excess = other_side(self.test, side) * np.expm1(distance)
+            saved = np.minimum(gain * (1 + excess) / kink_loss(self.test), 1 - 1e-16)
+            shapes.append((distance / reach, (np.log1p(-saved) - np.log1p(excess)) / reach))
+        return shapes
+
+
+def kink_loss(test: StandardTest) -> float:
+    return 1 / (1 / test.false_positive_loss + 1 / test.false_negative_loss)
+
+
+def other_side(test: StandardTest, side: int) -> float:
+    """The probability, at the kink, of the hypothesis that this side accepts."""
+    return kink_loss(test) / (test.false_negative_loss if side else test.false_positive_loss)
+
+
+def solve_level(
+    test: StandardTest, clock: Clock, cells: int, n_time: int, accuracy: float, lcp: PSOR
+) -> Level:
+    """March with `cells` on each side of the kink; `accuracy` is that of the coefficients."""
+    steps = clock.steps(n_time)
+    rows, columns = _spread(n_time, KEPT_ROWS), _spread(cells + 1, KEPT_COLUMNS)
+    march = FittedMarch(test, cells, accuracy, *lcp.settings)
+    marched = march.run(*steps, rows, columns)
+    if marched is None:
+        raise ConvergenceError(
+            f"a step failed on the grid n_space={2 * cells}, n_time={n_time} with {lcp}; "
+            "use a finer grid, or the default PSOR()"
+        )
+    reach, kept, last = marched
+    solver = march.stepper.lcp
+    work = Work(2 * cells, n_time, 1, n_time, solver.direct_solves, solver.sweeps)
+    return Level(test, steps.phase, np.log(reach), rows, kept, last, work)
+
+
+def _spread(count: int, most: int) -> NDArray[np.intp]:
+    """Indices from 0 to count - 1, evenly thinned to about `most`."""
+    kept = math.ceil((count - 1) / math.ceil((count - 1) / most))
+    return np.arange(kept + 1) * (count - 1) // kept

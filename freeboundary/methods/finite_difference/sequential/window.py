@@ -1,0 +1,75 @@
+"""Which times to march through. The boundaries before and after them follow from asymptotics."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from freeboundary.methods.finite_difference.clock import Clock
+from freeboundary.problems.filtering import posterior_at, signal_at
+from freeboundary.problems.late import late_offsets
+from freeboundary.problems.standard import StandardTest
+
+WIDTH_TOL = 0.002
+"""The relative error allowed in a narrow region's width, with a margin on the promised 1%."""
+UNRESOLVED = 1e-13
+"""A width in log-odds that rounding hides, so that only its absolute error counts."""
+
+
+class Window(NamedTuple):
+    clock: Clock
+    promised: tuple[float, float]
+    """The marched times at which `tol` holds."""
+    late_error: float | None
+    """With no horizon, the estimated error of the two-point law that takes over after `promised`."""
+
+
+def choose_window(test: StandardTest, tol: float, grading: float) -> Window:
+    if math.isinf(test.horizon):
+        last, late_error = _settling_time(test, tol)
+        horizon = 2 * last
+    else:
+        horizon, last, late_error = test.horizon, 0.99 * test.horizon, None
+    if test.heavy_tails:
+        # The filter may be infinite at t = 0, so the march ends just short of it.
+        patience = _smaller_loss(test) / test.cost
+        start = 0.01 * min(tol, 1e-4) ** (2 / 3) * min(last, test.time_scale, patience)
+        return Window(Clock(start, horizon, 0.0, grading), (start, last), late_error)
+    equal_steps = grading == 1 and late_error is None
+    scale = 1e9 * horizon if equal_steps else _early_scale(test, horizon)
+    return Window(Clock(0.0, horizon, scale, grading), (0.0, last), late_error)
+
+
+def _smaller_loss(test: StandardTest) -> float:
+    return test.start_weight * min(test.false_positive_loss, test.false_negative_loss)
+
+
+def _early_scale(test: StandardTest, horizon: float) -> float:
+    """The time over which the filter first changes, at the farthest log-odds that the rule may reach."""
+    reach = 1 + math.log1p(_smaller_loss(test) / (test.cost * test.time_scale))
+    x = test.decision.signal(np.zeros(2), test.kink + np.array([-reach, reach]))
+    sides = test.decision.sides(np.zeros(2), x)
+    return min(test.time_scale, 8 / float(np.max(sides[:, 3] - sides[:, 2])) ** 2)
+
+
+def _settling_time(test: StandardTest, tol: float) -> tuple[float, float]:
+    """A time after which the two-point law holds to well within `tol`, and its error from then on.
+
+    That law ignores how the volatility varies across the region, and how it falls while one waits.
+    A wait cannot cost more than the smaller loss, which bounds the times that need probing.
+    """
+    scales = test.time_scale, _smaller_loss(test) / test.cost
+    first, last = 0.01 * min(scales), 100 * max(scales) / tol
+    t = first * 2.0 ** np.arange(math.log2(last / first))
+    offsets = late_offsets(test, t)
+    reach = np.abs(offsets).max(axis=0)
+    centre = signal_at(test.decision, t, test.kink)
+    slope = posterior_at(test.decision, t, centre).slope
+    bend = np.abs(posterior_at(test.decision, t, centre + offsets / slope).slope / slope - 1).max(axis=0)
+    waits = reach * np.minimum(reach, 2) / (slope**2 * t)
+    fall = np.abs(np.diff(offsets, append=offsets[:, -1:])).max(axis=0)
+    error = bend * np.minimum(reach, 1) + 2 * fall * waits
+    # The stand-in horizon, at twice this time, must be many waits away.
+    unsettled = (error > np.minimum(tol / 10, WIDTH_TOL / 4 * reach + UNRESOLVED)) | (waits > 0.04)
+    settled = min(np.flatnonzero(unsettled).max(initial=-1) + 1, t.size - 1)
+    return float(t[settled]), float(error[settled:].max())
