@@ -55,11 +55,16 @@ cdef vectorised _eliminate(
 
 cdef vectorised _project(
     Input left, Input right, Input source, Input lower, const double* upper, Input trial,
-    Output x, Output push, Py_ssize_t first, Py_ssize_t stop, double accuracy, Py_ssize_t* moved,
+    Output x, Output push, Py_ssize_t first, Py_ssize_t stop, double accuracy, double noise,
+    Py_ssize_t* moved,
 ) noexcept nogil:
-    """One projected sweep from `trial` to `x`; `moved` counts the nodes that it changed beyond `accuracy`."""
+    """One projected sweep from `trial` to `x`; `moved` counts the nodes that it changed noticeably.
+
+    A change is judged against the node's own terms, so that a tiny tail is solved as well as the bulk.
+    `noise` is the rounding that spreads from the bulk, which excuses a little more.
+    """
     cdef Py_ssize_t i, count = 0
-    cdef double a, b, free, held
+    cdef double a, b, free, held, terms
     for i in range(first, stop):
         a, b = left[i] * trial[i - 1], right[i] * trial[i + 1]
         free = source[i] + a + b
@@ -67,7 +72,8 @@ cdef vectorised _project(
         if upper != NULL:
             held = min(held, upper[i])
         x[i], push[i] = held, held - free
-        count += not fabs(held - trial[i]) <= accuracy * (fabs(source[i]) + fabs(a) + fabs(b)) + NEGLIGIBLE
+        terms = fabs(source[i]) + fabs(a) + fabs(b)
+        count += not fabs(held - trial[i]) <= accuracy * terms + min(noise, 1e-9 * terms) + NEGLIGIBLE
     moved[0] = count
 
 
@@ -105,7 +111,7 @@ cdef class Tridiagonal:
                 self._release(stop - 1, first - 1, -1)
             self._solve_free_runs(first, stop)
             _project(self.left, self.right, self.source, self.lower, self.upper, self.trial,
-                     self.x, self.push, first, stop, 25 * ROUNDING, &moved)
+                     self.x, self.push, first, stop, 25 * ROUNDING, 0, &moved)
             self.sweeps += 1
             if not moved:
                 return True
@@ -170,7 +176,7 @@ cdef class Tridiagonal:
         """Red-black sweeps, with each colour packed contiguously, until the error bound is met."""
         cdef Py_ssize_t count = stop - first, width = count // 2 + 3, i, moved
         cdef Py_ssize_t fewest = count + 1, stalled = 0
-        cdef double amplification = self._amplification(first, stop), omega = self.omega
+        cdef double amplification = self._amplification(first, stop), omega = self.omega, largest
         cdef double* red = self.colours
         cdef double* black = red + 6 * width
         cdef double* row
@@ -195,10 +201,12 @@ cdef class Tridiagonal:
             for _ in range(batch):
                 _relax_colour(red, width, black + 5 * width, red + 5 * width + 1, (count + 1) // 2, omega)
                 _relax_colour(black, width, red + 5 * width + 1, black + 5 * width + 1, count // 2, omega)
+            largest = 0
             for i in range(count):
                 self.trial[first + i] = (black if i & 1 else red)[5 * width + 1 + (i >> 1)]
+                largest = max(largest, fabs(self.trial[first + i]))
             _project(self.left, self.right, self.source, self.lower, self.upper, self.trial,
-                     self.x, self.push, first, stop, accuracy, &moved)
+                     self.x, self.push, first, stop, accuracy, ROUNDING * largest, &moved)
             self.sweeps += batch + 1
             if not moved:
                 return True
