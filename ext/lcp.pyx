@@ -1,6 +1,8 @@
 """Projected SOR for a tridiagonal complementarity problem whose rows are scaled to a unit diagonal."""
 
 from libc.math cimport INFINITY, fabs, sqrt
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
 
 from freeboundary._ext.interrupt cimport allow_interrupt
 from freeboundary._ext.simd cimport Input, Output, vectorised
@@ -54,7 +56,7 @@ cdef vectorised _eliminate(
 
 
 cdef vectorised _project(
-    Input left, Input right, Input source, Input lower, const double* upper, Input trial,
+    Input left, Input right, Input source, Input lower, Input upper, Input trial,
     Output x, Output push, Py_ssize_t first, Py_ssize_t stop, double accuracy, double noise,
     Py_ssize_t* moved,
 ) noexcept nogil:
@@ -68,9 +70,7 @@ cdef vectorised _project(
     for i in range(first, stop):
         a, b = left[i] * trial[i - 1], right[i] * trial[i + 1]
         free = source[i] + a + b
-        held = max(free, lower[i])
-        if upper != NULL:
-            held = min(held, upper[i])
+        held = min(max(free, lower[i]), upper[i])
         x[i], push[i] = held, held - free
         terms = fabs(source[i]) + fabs(a) + fabs(b)
         count += not fabs(held - trial[i]) <= accuracy * terms + min(noise, 1e-9 * terms) + NEGLIGIBLE
@@ -88,17 +88,27 @@ cdef vectorised _relax_colour(
         x[i] = min(max(x[i] + omega * (free - x[i]), rows[3 * width + i]), rows[4 * width + i])
 
 
+cdef inline bint _all_free(const double* push) noexcept nogil:
+    """Whether eight nodes in a row are free, in one branch."""
+    cdef uint64_t bits, seen = 0
+    cdef int i
+    for i in range(8):
+        memcpy(&bits, push + i, 8)
+        seen |= bits
+    return seen == 0
+
+
 cdef class Tridiagonal:
     """The work space of one problem size. `omega` of 0 means that each solve chooses its own."""
 
     def __init__(self, Py_ssize_t size, double omega, bint predictor):
         self.size, self.omega, self.predictor = size, omega, predictor
-        self.storage = np.zeros((14, size + 24))
-        self.left, self.right = &self.storage[0, 1], &self.storage[1, 1]
-        self.source, self.lower = &self.storage[2, 1], &self.storage[3, 1]
-        self.x, self.push = &self.storage[4, 1], &self.storage[5, 1]
-        self.trial, self.ratio = &self.storage[6, 1], &self.storage[7, 1]
-        self.colours = &self.storage[8, 0]
+        self.storage = np.zeros((15, size + 24))
+        self.storage[4, :] = INFINITY
+        self.left, self.right, self.source = &self.storage[0, 1], &self.storage[1, 1], &self.storage[2, 1]
+        self.lower, self.upper, self.x = &self.storage[3, 1], &self.storage[4, 1], &self.storage[5, 1]
+        self.push, self.trial, self.ratio = &self.storage[6, 1], &self.storage[7, 1], &self.storage[8, 1]
+        self.colours = &self.storage[9, 0]
 
     cdef int solve(self, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
         """Solve rows [first, stop), holding the x just outside them. Return whether it converged."""
@@ -125,6 +135,8 @@ cdef class Tridiagonal:
         cdef double* trial = self.trial
         while i < stop:
             start = i
+            while i + 8 < stop and _all_free(push + i):
+                i += 8
             while i < stop and push[i] == 0:
                 i += 1
             if i < stop:
@@ -156,16 +168,21 @@ cdef class Tridiagonal:
                 ratio, partial = ahead[i] * pivot, (self.source[i] + behind[i] * partial) * pivot
             i += step
 
-    cdef double _amplification(self, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
-        """The max-norm of the inverse comparison matrix: error <= this times a plain sweep's update."""
+    cdef double _amplification(self, Py_ssize_t first, Py_ssize_t stop, bint balanced) noexcept nogil:
+        """The max-norm of the inverse comparison matrix: error <= this times a plain sweep's update.
+
+        If `balanced`, that of the symmetric matrix with the same eigenvalues.
+        """
         cdef Py_ssize_t i
-        cdef double pivot, ratio = 0, z = 0, largest = 1
+        cdef double left, right = 0, pivot, ratio = 0, z = 0, largest = 1
         for i in range(first, stop):
-            pivot = 1 - fabs(self.left[i]) * ratio
+            left = right if balanced else fabs(self.left[i])
+            right = sqrt(fabs(self.right[i] * self.left[i + 1])) if balanced else fabs(self.right[i])
+            pivot = 1 - left * ratio
             if not pivot > 0:
                 return INFINITY
-            self.ratio[i] = ratio = fabs(self.right[i]) / pivot
-            self.trial[i] = z = (1 + fabs(self.left[i]) * z) / pivot
+            self.ratio[i] = ratio = right / pivot
+            self.trial[i] = z = (1 + left * z) / pivot
         z = 0
         for i in range(stop - 1, first - 1, -1):
             z = self.trial[i] + self.ratio[i] * z
@@ -173,37 +190,52 @@ cdef class Tridiagonal:
         return largest
 
     cdef int _relax(self, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
-        """Red-black sweeps, with each colour packed contiguously, until the error bound is met."""
-        cdef Py_ssize_t count = stop - first, width = count // 2 + 3, i, moved
-        cdef Py_ssize_t fewest = count + 1, stalled = 0
-        cdef double amplification = self._amplification(first, stop), omega = self.omega, largest
-        cdef double* red = self.colours
-        cdef double* black = red + 6 * width
-        cdef double* row
+        """Sweep until the bound on the error is met."""
+        cdef double amplification = self._amplification(first, stop, False)
         if amplification == INFINITY:
             return False
-        # Jacobi's spectral radius is at most 1 - 1/amplification; Young's formula gives the best omega.
-        cdef double best = 2 / (1 + sqrt(1 - (1 - 1 / amplification) ** 2))
-        omega = omega or best
-        cdef double accuracy = max(ACCURACY / amplification, ROUNDING / (2 - omega))
-        cdef double sweeps_per_digit = 2.3 * (1 / (2 - omega) if omega >= best
-                                              else amplification * (2 - omega) / omega)
-        cdef Py_ssize_t batch = 2 + <Py_ssize_t> min(sweeps_per_digit / 2, 1000.0)
+        # Jacobi's spectral radius is at most 1 - 1/slowness, and Young's formula gives the best omega.
+        cdef double slowness = self._amplification(first, stop, True)
+        cdef double best = 2 / (1 + sqrt(1 - (1 - 1 / slowness) ** 2)), omega = self.omega or best
+        self._pack(first, stop)
+        while not self._sweep(first, stop, omega, ACCURACY / amplification,
+                              1 / (2 - omega) if omega >= best else slowness * (2 - omega) / omega):
+            # Where drift dominates, a large omega amplifies rounding beyond the bound.
+            if omega < 1.01:
+                return False
+            omega = (1 + omega) / 2
+        return True
+
+    cdef void _pack(self, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
+        """Copy the red and the black rows into contiguous arrays, which is what lets sweeps vectorise."""
+        cdef Py_ssize_t count = stop - first, width = count // 2 + 3, i
+        cdef double* row
         # Each colour's x is shifted by one, which leaves room for the fixed neighbours at both ends.
         for i in range(-1, count + 1):
-            row = (black if i & 1 else red) + (i >> 1)
+            row = self.colours + 6 * width * (i & 1) + (i >> 1)
             row[5 * width + 1] = self.x[first + i]
             if 0 <= i < count:
                 row[0], row[width] = self.left[first + i], self.right[first + i]
                 row[2 * width], row[3 * width] = self.source[first + i], self.lower[first + i]
-                row[4 * width] = INFINITY if self.upper == NULL else self.upper[first + i]
-        while stalled < 60 * sweeps_per_digit + count:
+                row[4 * width] = self.upper[first + i]
+
+    cdef int _sweep(self, Py_ssize_t first, Py_ssize_t stop, double omega, double accuracy,
+                    double decay) except -1 nogil:
+        """Red-black sweeps until they converge or stall; the error falls by e in `decay` of them."""
+        cdef Py_ssize_t count = stop - first, width = count // 2 + 3, batch = 2 + <int> min(decay, 1000.0)
+        cdef Py_ssize_t i, moved, fewest = count + 1, stalled = 0
+        cdef double* black_rows = self.colours + 6 * width
+        cdef double* red = self.colours + 5 * width + 1
+        cdef double* black = black_rows + 5 * width + 1
+        cdef double largest
+        accuracy = max(accuracy, ROUNDING / (2 - omega))
+        while stalled < 80 * decay + count:
             for _ in range(batch):
-                _relax_colour(red, width, black + 5 * width, red + 5 * width + 1, (count + 1) // 2, omega)
-                _relax_colour(black, width, red + 5 * width + 1, black + 5 * width + 1, count // 2, omega)
+                _relax_colour(self.colours, width, black - 1, red, (count + 1) // 2, omega)
+                _relax_colour(black_rows, width, red, black, count // 2, omega)
             largest = 0
             for i in range(count):
-                self.trial[first + i] = (black if i & 1 else red)[5 * width + 1 + (i >> 1)]
+                self.trial[first + i] = (black if i & 1 else red)[i >> 1]
                 largest = max(largest, fabs(self.trial[first + i]))
             _project(self.left, self.right, self.source, self.lower, self.upper, self.trial,
                      self.x, self.push, first, stop, accuracy, ROUNDING * largest, &moved)
@@ -215,14 +247,12 @@ cdef class Tridiagonal:
             allow_interrupt(&self.unchecked, batch * count // 8)
         return False
 
-    def solve_arrays(self, left, right, source, lower, const double[::1] upper, start):
+    def solve_arrays(self, left, right, source, lower, upper, start):
         """Solve one problem from the first guess `start`; return x and whether it converged."""
         cdef bint converged
         rows = np.asarray(self.storage)[:, 1:self.size + 1]
         # A first guess that rests on a bound predicts contact there.
-        rows[:6] = left, right, source, lower, start, 1.0 * (start <= lower) - (start >= np.asarray(upper))
-        self.upper = <double*> &upper[0]
+        rows[:7] = left, right, source, lower, upper, start, 1.0 * (start <= lower) - (start >= upper)
         with nogil:
             converged = self.solve(0, self.size)
-        self.upper = NULL
-        return rows[4].copy(), converged
+        return rows[5].copy(), converged

@@ -5,7 +5,7 @@ cdef class Tridiagonal:
     cdef double* right
     cdef double* source
     cdef double* lower
-    cdef double* upper  # NULL if there is none
+    cdef double* upper
     # The first guess on entry and the solution on exit; x[-1] and x[size] are readable zeros.
     cdef double* x
     # How far the bound pushed each node: positive on the lower bound, negative on the upper, else 0.
@@ -25,5 +25,8 @@ cdef class Tridiagonal:
     cdef int solve(self, Py_ssize_t first, Py_ssize_t stop) except -1 nogil
     cdef void _solve_free_runs(self, Py_ssize_t first, Py_ssize_t stop) noexcept nogil
     cdef void _release(self, Py_ssize_t first, Py_ssize_t stop, Py_ssize_t step) noexcept nogil
-    cdef double _amplification(self, Py_ssize_t first, Py_ssize_t stop) noexcept nogil
+    cdef double _amplification(self, Py_ssize_t first, Py_ssize_t stop, bint balanced) noexcept nogil
     cdef int _relax(self, Py_ssize_t first, Py_ssize_t stop) except -1 nogil
+    cdef void _pack(self, Py_ssize_t first, Py_ssize_t stop) noexcept nogil
+    cdef int _sweep(self, Py_ssize_t first, Py_ssize_t stop, double omega, double accuracy,
+                    double decay) except -1 nogil
