@@ -9,6 +9,9 @@ from freeboundary.priors.normal import Normal
 from freeboundary.problems.sequential import SequentialTest
 from freeboundary.solutions.sequential import SequentialSolution
 from freeboundary.solve import solve
+from freeboundary.studies.convergence import convergence
+from freeboundary.studies.sweep import sweep
+from freeboundary.studies.work_precision import work_precision
 from freeboundary.tables import Table
 
 __all__ = [
@@ -21,5 +24,8 @@ __all__ = [
     "SequentialSolution",
     "SequentialTest",
     "Table",
+    "convergence",
     "solve",
+    "sweep",
+    "work_precision",
 ]

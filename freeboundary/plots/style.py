@@ -1,6 +1,6 @@
 """The colours and axes that all plots share."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -10,6 +10,7 @@ BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "
 PALETTE = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY)
 GREY = "#666666"
 ACCEPT_H0, ACCEPT_H1 = BLUE, VERMILION
+FIGURE: dict[str, Any] = {"figsize": (7, 4.2), "layout": "constrained"}
 
 
 def axes(ax: "Axes | None", xlabel: str, ylabel: str) -> "Axes":
@@ -17,6 +18,6 @@ def axes(ax: "Axes | None", xlabel: str, ylabel: str) -> "Axes":
     if ax is None:
         import matplotlib.pyplot as plt
 
-        _, ax = plt.subplots(figsize=(7, 4.2), layout="constrained")
+        _, ax = plt.subplots(**FIGURE)
     ax.set(xlabel=xlabel, ylabel=ylabel)
     return ax

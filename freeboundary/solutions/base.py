@@ -1,5 +1,6 @@
 """What every solution has: where it came from, its error estimate and a summary."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
 
 from freeboundary.arrays import Floats
 from freeboundary.methods.results import ErrorEstimate, Work
+from freeboundary.solutions.describe import describe
 from freeboundary.tables import Summarised, Table
 
 if TYPE_CHECKING:
@@ -65,7 +67,12 @@ class Solution(Summarised, Generic[ProblemT, ResultT]):
 
     def summary(self) -> dict[str, str]:
         name, value = self.headline()
-        lines = {"problem": repr(self.problem), "method": repr(self.method), name: f"{value:.10g}"}
+        digits = 10 if self.tol is None else 1 + math.ceil(-math.log10(self.tol))
+        lines = {
+            "problem": describe(self.problem),
+            "method": describe(self.method),
+            name: f"{value:.{digits}g}",
+        }
         if self.tol is not None:
             value_error, boundary_error = self.error
             lines["tol"] = f"{self.tol:g}"

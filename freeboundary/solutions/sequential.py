@@ -49,7 +49,7 @@ class SequentialSolution(Solution[SequentialTest, SequentialResult]):
 
     @property
     def asymptotes(self) -> tuple[float, float] | None:
-        """The limits in π, as t grows, of this test's boundaries with no horizon. None under a linear loss."""
+        """The limits in π, as t grows, of the boundaries with no horizon. None under a linear loss."""
         return self.problem.asymptotes
 
     def boundaries(self, t: ArrayLike, scale: str = "pi") -> tuple[Floats, Floats]:

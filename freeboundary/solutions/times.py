@@ -33,7 +33,7 @@ def table_times(test: SequentialTest) -> Floats:
 def plot_times(test: SequentialTest, until: float | None = None) -> Floats:
     """Times that crowd towards both ends, where boundaries bend most."""
     end = span(test) if until is None else min(until, test.horizon)
-    return end * np.sin(np.linspace(0, np.pi / 2, PLOTTED)) ** 2
+    return np.square(np.sin(np.linspace(0, np.pi / 2, PLOTTED))) * end
 
 
 def covered_times(test: SequentialTest) -> Floats:

@@ -1,0 +1,41 @@
+# Every target sets up what it needs in .venv. Choose the interpreter with `make PYTHON=python3.12`.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip --quiet
+
+.PHONY: demo test lint notebooks bench clean
+
+demo: .venv/package
+	mkdir -p out
+	$(BIN)/freeboundary solve --prior normal:0,1 --cost 0.05 --horizon 1 --cross-validate --plot out/demo.png
+
+test: .venv/package .venv/group-test
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4
+
+lint: .venv/package .venv/group-lint
+	$(BIN)/ruff check .
+	$(BIN)/cython-lint ext freeboundary/_ext
+	$(BIN)/mypy
+
+notebooks: .venv/package .venv/group-notebooks
+	$(BIN)/jupyter lab notebooks
+
+bench: .venv/package .venv/group-bench
+	$(BIN)/python -m bench $(TOPICS)
+
+clean:
+	rm -rf .venv build dist out *.egg-info freeboundary/_ext/*.so
+
+.venv/pip:
+	$(PYTHON) -m venv .venv
+	$(PIP) install "pip>=25.1"
+	touch $@
+
+.venv/package: .venv/pip pyproject.toml setup.py $(wildcard ext/* freeboundary/_ext/*.pxd)
+	@echo "Compiling freeboundary, which takes a minute or two."
+	$(PIP) install --editable .
+	touch $@
+
+.venv/group-%: .venv/pip pyproject.toml
+	$(PIP) install --group $*
+	touch $@

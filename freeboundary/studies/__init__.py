@@ -1,0 +1,1 @@
+"""Questions that take many solves: cross-validation, convergence, work against precision, and sweeps."""

@@ -1,0 +1,94 @@
+"""What each method's accuracy costs in time."""
+
+import timeit
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from freeboundary import checks
+from freeboundary.plots.errors import draw_errors
+from freeboundary.solutions.base import Solution
+from freeboundary.solutions.describe import describe
+from freeboundary.solve import choose_method, kind_of, solve
+from freeboundary.studies.references import Answer, closed_form
+from freeboundary.tables import Table, Tabulated
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WorkPrecision(Tabulated):
+    runs: tuple[dict[str, Any], ...]
+    reference: str
+    """What the errors are measured against."""
+
+    def table(self) -> Table:
+        return Table.from_records(self.runs, f"Errors against {self.reference}", digits=3)
+
+    def plot(self, ax: "Axes | None" = None, error: str = "boundary") -> "Axes":
+        """The "boundary" or "value" error against time. Second order in space and time has slope -1."""
+        checks.one_of("error", error, ("boundary", "value"))
+        table = self.table()
+        rows = {name: table["method"] == name for name in table.columns["method"]}
+        curves = {name: (table["seconds"][own], table[f"{error}_error"][own]) for name, own in rows.items()}
+        return draw_errors(ax, "seconds", curves, slopes=(-1,), ylabel=f"{error} error")
+
+
+def work_precision(
+    problem: object,
+    methods: Iterable[Any] | Mapping[str, Any] | None = None,
+    tols: Iterable[float] = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8),
+    *,
+    reference: Solution[Any, Any] | None = None,
+    repeats: int = 3,
+) -> WorkPrecision:
+    """Time each method, by default all that fit, at those of `tols` that it can reach.
+
+    Errors are measured against `reference`, or else the closed form, or else the most accurate method at
+    its tightest tolerance; tolerances as tight as the reference's own are left out.
+    """
+    kind = kind_of(problem)
+    if not isinstance(methods, Mapping):
+        given = [method() for method in kind.methods] if methods is None else list(methods)
+        distinct = len(set(map(type, given))) == len(given)
+        methods = {type(method).__name__ if distinct else describe(method): method for method in given}
+    tolerances = [checks.positive("tols", tol) for tol in np.ravel(list(tols))]
+    repeats = checks.whole("repeats", repeats, least=1)
+    truth, floor = _truth(problem, reference)
+    runs = []
+    for name, method in methods.items():
+        tightest = choose_method(kind, method).tightest_tol
+        for tol in (tol for tol in tolerances if tol >= tightest and tol > floor):
+            run = partial(solve, problem, method, tol)
+            value, boundary = truth.distance(Answer.of(run()))
+            seconds = min(timeit.repeat(run, number=1, repeat=repeats))
+            runs.append(
+                {
+                    "method": name,
+                    "tol": tol,
+                    "value_error": value,
+                    "boundary_error": boundary,
+                    "seconds": seconds,
+                }
+            )
+    if not runs:
+        raise ValueError(
+            f"tols has none that these methods reach and {truth.source} can judge; add looser ones"
+        )
+    return WorkPrecision(tuple(runs), truth.source)
+
+
+def _truth(problem: object, reference: Solution[Any, Any] | None) -> tuple[Answer, float]:
+    """The answer to measure against, and its own tolerance."""
+    if reference is None:
+        if exact := closed_form(problem):
+            return exact, 0
+        best = kind_of(problem).most_accurate
+        reference = solve(problem, best(), best.tightest_tol)
+    if not isinstance(reference, Solution):
+        raise TypeError(f"reference must be a solution from fb.solve, not {reference!r:.60}")
+    return Answer.of(reference), reference.tol or 0
