@@ -4,71 +4,76 @@ import itertools
 import logging
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
+from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from freeboundary.arrays import Floats
 from freeboundary.plots.curves import draw_curves
+from freeboundary.solutions.describe import describe
 from freeboundary.solve import solve
-from freeboundary.tables import Table, Tabulated, show
+from freeboundary.tables import Table, Tabulated
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-BATCHES_PER_WORKER = 32
+BATCHES_PER_WORKER = 16
+logger = logging.getLogger(__name__)
+
+Cells = dict[str, Any]
+Measure = Callable[[Any], Mapping[str, Any]]
 
 
 class Failure(NamedTuple):
-    parameters: dict[str, Any]
-    error: Exception
-
-    def __str__(self) -> str:
-        return f"{type(self.error).__name__}: {self.error}"
+    parameters: Cells
+    error: str
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sweep(Tabulated):
     parameters: dict[str, list[Any]]
-    solutions: NDArray[Any]
-    """One axis for each parameter, in order. A point that failed holds its `Failure`."""
+    outcomes: list[Cells]
+    """For each point, with the last parameter varying fastest: what was measured, or why it failed."""
 
     @property
     def failures(self) -> list[Failure]:
-        return [outcome for outcome in self.solutions.flat if isinstance(outcome, Failure)]
+        return [Failure(point, cells["failure"]) for point, cells in self._rows() if "failure" in cells]
 
     @property
     def values(self) -> Floats:
-        """The risk or value at each point, and NaN where the solve failed."""
-        flat = [np.nan if isinstance(each, Failure) else each.headline()[1] for each in self.solutions.flat]
-        return np.reshape(flat, self.solutions.shape)
+        """The risk or value, with one axis for each parameter, and NaN where a point failed."""
+        return self[self._headline]
 
-    def at(self, **point: Any) -> Any:
-        """The solution at a point, named by the value of every parameter."""
-        for candidate, outcome in zip(_points(self.parameters), self.solutions.flat, strict=True):
-            if candidate == point:
-                return outcome
-        raise ValueError(
-            f"{point} is not a point of the sweep; give one value from each of {self.parameters}"
-        )
+    def __getitem__(self, column: str) -> Floats:
+        """Like `values`, for any measured column."""
+        if column != self._headline and not any(column in cells for cells in self.outcomes):
+            raise KeyError(f"the sweep did not measure {column!r}; add it to what `measure` returns")
+        flat = [cells.get(column, np.nan) for cells in self.outcomes]
+        return np.reshape(flat, [len(settings) for settings in self.parameters.values()])
 
     def table(self) -> Table:
-        outcomes = zip(_points(self.parameters), self.solutions.flat, strict=True)
-        records = [point | _cells(outcome) for point, outcome in outcomes]
-        title = f"{len(records)} points, {len(self.failures)} failed"
+        records = [point | cells for point, cells in self._rows()]
+        title = f"{len(self.outcomes)} points, {len(self.failures)} failed"
         return Table.from_records(records, title, formats={"value_error": ".1e", "boundary_error": ".1e"})
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """The risk or value against the first parameter, with a curve for each setting of the others."""
+    def plot(self, ax: "Axes | None" = None, column: str | None = None) -> "Axes":
+        """A column, by default the risk or value, against the first parameter, for each of the others."""
+        column = column or self._headline
         (name, settings), *others = self.parameters.items()
-        labels = [
-            ", ".join(f"{key} = {show(value)}" for key, value in p.items()) for p in _points(dict(others))
-        ]
-        curves = dict(zip(labels, self.values.reshape(len(settings), -1).T, strict=True))
-        solved = (each.headline()[0] for each in self.solutions.flat if not isinstance(each, Failure))
-        x = settings if all(np.isreal(setting) and np.isscalar(setting) for setting in settings) else None
-        return draw_curves(ax, name, next(solved, "value"), x or list(map(str, settings)), curves, marker="o")
+        labels = map(_label, _points(dict(others)))
+        curves = dict(zip(labels, self[column].reshape(len(settings), -1).T, strict=True))
+        numeric = all(isinstance(setting, Real) for setting in settings)
+        x = settings if numeric else list(map(describe, settings))
+        return draw_curves(ax, name, column, x, curves, marker="o")
+
+    def _rows(self) -> Iterable[tuple[Cells, Cells]]:
+        return zip(_points(self.parameters), self.outcomes, strict=True)
+
+    @property
+    def _headline(self) -> str:
+        return next((next(iter(cells)) for cells in self.outcomes if "failure" not in cells), "value")
 
 
 def sweep(
@@ -77,14 +82,16 @@ def sweep(
     method: Any = None,
     tol: float | None = None,
     *,
+    measure: Measure | None = None,
     n_jobs: int = -1,
     progress: bool = True,
 ) -> Sweep:
     """Solve `make_problem(**point)` for every combination of `parameters`.
 
-    The solves run on `n_jobs` threads, by default one for each core, or on whatever backend
-    `joblib.parallel_config` names. A progress bar appears after two seconds. A point that fails is
-    logged and kept as a `Failure`.
+    Of each solution, which is large, only the risk or value and the error estimates are kept, along with
+    the dict of further columns that `measure(solution)` returns. The solves run on `n_jobs` threads, by
+    default one for each core, or on the backend that `joblib.parallel_config` names. A progress bar
+    appears after two seconds. Points that fail are logged and listed in `failures`.
     """
     import joblib
     from tqdm import tqdm
@@ -93,25 +100,32 @@ def sweep(
         raise TypeError(f"make_problem must be a function of the parameters, not {make_problem!r:.60}")
     axes = _axes(parameters)
     points = _points(axes)
-    batch_size = 1 + len(points) // (BATCHES_PER_WORKER * joblib.effective_n_jobs(n_jobs))
-    parallel = joblib.Parallel(n_jobs, prefer="threads", batch_size=batch_size, return_as="generator")
-    outcomes = parallel(joblib.delayed(_attempt)(make_problem, point, method, tol) for point in points)
-    watched = tqdm(outcomes, total=len(points), delay=2, unit="solve", disable=not progress)
-    solutions = np.fromiter(watched, object).reshape([len(settings) for settings in axes.values()])
-    result = Sweep(axes, solutions)
+    size = 1 + len(points) // (BATCHES_PER_WORKER * joblib.effective_n_jobs(n_jobs))
+    attempt = partial(_attempt, make_problem, method, tol, measure)
+    parallel = joblib.Parallel(n_jobs, prefer="threads", batch_size=size, return_as="generator")
+    finished = parallel(map(joblib.delayed(attempt), points))
+    result = Sweep(axes, list(tqdm(finished, total=len(points), delay=2, unit="solve", disable=not progress)))
     if failures := result.failures:
-        message = "%d of %d points of the sweep failed, the first at %s: %s"
-        logging.getLogger(__name__).warning(
-            message, len(failures), len(points), failures[0].parameters, failures[0]
-        )
+        logger.warning("%d of the sweep's points failed, the first at %s: %s", len(failures), *failures[0])
     return result
+
+
+def _attempt(
+    make_problem: Callable[..., object], method: Any, tol: float | None, measure: Measure | None, point: Cells
+) -> Cells:
+    try:
+        solution = solve(make_problem(**point), method, tol)
+        cells = dict([solution.headline()])
+        if solution.tol is not None:  # The estimate for a grid given by hand would cost further solves.
+            cells["value_error"], cells["boundary_error"] = solution.error
+        return cells | dict(measure(solution)) if measure else cells
+    except Exception as error:  # Whatever one point raises, the others are kept.
+        return {"failure": f"{type(error).__name__}: {error}"}
 
 
 def _axes(parameters: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
     if not isinstance(parameters, Mapping) or not parameters:
-        raise TypeError(
-            f"parameters must map names to values, like {{'cost': [1, 2]}}, not {parameters!r:.60}"
-        )
+        raise TypeError(f"parameters must be a dict such as {{'cost': [1, 2]}}, not {parameters!r:.60}")
     axes = {
         name: list(settings) if np.iterable(settings) and not isinstance(settings, str) else [settings]
         for name, settings in parameters.items()
@@ -122,23 +136,9 @@ def _axes(parameters: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
     return axes
 
 
-def _points(axes: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+def _points(axes: Mapping[str, list[Any]]) -> list[Cells]:
     return [dict(zip(axes, settings, strict=True)) for settings in itertools.product(*axes.values())]
 
 
-def _attempt(
-    make_problem: Callable[..., object], point: dict[str, Any], method: Any, tol: float | None
-) -> Any:
-    try:
-        return solve(make_problem(**point), method, tol)
-    except Exception as error:  # Whatever one point raises, the others are kept.
-        return Failure(point, error)
-
-
-def _cells(outcome: Any) -> dict[str, Any]:
-    if isinstance(outcome, Failure):
-        return {"failure": str(outcome)}
-    name, value = outcome.headline()
-    if outcome.tol is None:  # The estimate for a grid given by hand would cost further solves.
-        return {name: value}
-    return {name: value, "value_error": outcome.error.value, "boundary_error": outcome.error.boundary}
+def _label(point: Cells) -> str:
+    return ", ".join(f"{name} = {describe(setting)}" for name, setting in point.items())

@@ -13,15 +13,21 @@ def test_each_parameter_has_an_axis():
     result = fb.sweep(standard_test, GRID)
     risks = [[fb.solve(standard_test(cost=c, horizon=h)).risk for h in GRID["horizon"]] for c in GRID["cost"]]
     np.testing.assert_array_equal(result.values, risks)
-    assert result.at(horizon=2, cost=0.05).risk == risks[1][1]
     assert list(result.to_pandas().iloc[3][["cost", "horizon", "risk"]]) == [0.05, 2, risks[1][1]]
+
+
+def test_further_columns_can_be_measured():
+    result = fb.sweep(standard_test, GRID, measure=lambda solution: {"upper": solution.boundaries(0)[1]})
+    assert result["upper"][1, 0] == fb.solve(standard_test()).boundaries(0)[1]
+    with pytest.raises(KeyError, match="lower"):
+        result["lower"]
 
 
 def test_a_failure_is_reported_and_loses_nothing_else(caplog):
     result = fb.sweep(standard_test, {"cost": [0.05, -1, 0.1]})
     (failure,) = result.failures
     assert failure.parameters == {"cost": -1}
-    assert isinstance(failure.error, ValueError)
+    assert failure.error.startswith("ValueError: cost")
     assert list(np.isnan(result.values)) == [False, True, False]
     assert "cost must be positive" in str(result)
     assert "{'cost': -1}" in caplog.text
@@ -39,7 +45,6 @@ def test_a_dask_cluster_gives_the_same_numbers():
         assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 0
     local = fb.sweep(make_test, GRID)
     np.testing.assert_array_equal(remote.values, local.values)
-    assert remote.solutions[0, 0].boundaries(0.5) == local.solutions[0, 0].boundaries(0.5)
 
 
 @pytest.mark.parametrize(("parameters", "error"), [({"cost": []}, ValueError), ([0.1], TypeError)])
