@@ -1,0 +1,11 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from freeboundary.arrays import Floats
+
+PANEL_ROWS: int
+
+def region_potential(
+    panels: Floats, lead: float, distances: Floats, finest: Floats, step: float
+) -> Floats: ...
+def interpolate(panels: Floats, index: NDArray[np.intp], coordinate: Floats) -> Floats: ...
