@@ -254,19 +254,22 @@ cdef class Collocation:
         return True
 
     cdef double _update(self, const System* system) noexcept nogil:
-        """Take Newton's step, shortened if it is large, and return its size: relative, or in log-odds."""
-        cdef double relative = 0, absolute = 0, move, damping
+        """Take Newton's step, shortened if it is large. Return its size in log-odds or relative to the width."""
+        cdef double relative = 0, size = 0, move, damping
         cdef int row, j, side
         for row in range(system.size):
             j, side, move = row // 2, row % 2, system.entry[row][system.size]
             if move != move:
                 return INFINITY
             relative = max(relative, fabs(move / self.panel[DISTANCE + side, j]))
-            absolute = max(absolute, fabs(move * self.panel[SLOPE + side, j]))
+            size = max(size, fabs(move * self.panel[SLOPE + side, j]))
+        for j in range(system.size // 2):
+            move = system.entry[2 * j + 1][system.size] - system.entry[2 * j][system.size]
+            size = max(size, fabs(move) / (self.panel[DISTANCE + 1, j] - self.panel[DISTANCE, j]))
         damping = min(1, 0.5 / relative)
         for row in range(system.size):
             self.panel[DISTANCE + row % 2, row // 2] += damping * system.entry[row][system.size]
-        return max(relative, absolute)
+        return size
 
 
 cdef (double, double) _unweighted(const Sides* belief, const Sides* decision, double kink) noexcept nogil:

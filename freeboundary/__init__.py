@@ -2,6 +2,7 @@
 
 from freeboundary.methods.finite_difference.method import CrankNicolson
 from freeboundary.methods.finite_difference.psor import PSOR
+from freeboundary.methods.integral.method import IntegralEquation
 from freeboundary.methods.results import ConvergenceError
 from freeboundary.priors.discrete import Discrete
 from freeboundary.priors.mixture import Mixture
@@ -19,6 +20,7 @@ __all__ = [
     "ConvergenceError",
     "CrankNicolson",
     "Discrete",
+    "IntegralEquation",
     "Mixture",
     "Normal",
     "SequentialSolution",

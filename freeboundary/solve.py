@@ -4,6 +4,7 @@ from typing import Any, NamedTuple, overload
 
 from freeboundary import checks
 from freeboundary.methods.finite_difference.method import CrankNicolson
+from freeboundary.methods.integral.method import IntegralEquation
 from freeboundary.problems.sequential import SequentialTest
 from freeboundary.solutions.base import Solution
 from freeboundary.solutions.sequential import SequentialSolution
@@ -28,7 +29,7 @@ class Kind(NamedTuple):
 def kind_of(problem: object) -> Kind:
     match problem:
         case SequentialTest(looks=None):
-            return Kind("a test watched continuously", SequentialSolution, (CrankNicolson,))
+            return Kind("a test watched continuously", SequentialSolution, (CrankNicolson, IntegralEquation))
     raise TypeError(f"problem must be a SequentialTest, PoissonTest or StoppingProblem, not {problem!r:.60}")
 
 

@@ -4,6 +4,8 @@ from numpy.typing import NDArray
 from freeboundary.arrays import Floats
 
 PANEL_ROWS: int
+KINK_ROW: int
+LOG_TOTAL_ROW: int
 
 def region_potential(
     panels: Floats, lead: float, distances: Floats, finest: Floats, step: float

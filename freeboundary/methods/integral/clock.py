@@ -1,0 +1,64 @@
+"""The logarithmic time in which boundaries are smooth, and the nodes of a panel of it."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from freeboundary.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Clock:
+    """The phase is log(age/(horizon - t)) plus a constant, or log(age) if there is no horizon.
+
+    The age is `first_age` at the time `origin`, where the solution begins, and grows with t.
+    """
+
+    origin: float
+    first_age: float
+    horizon: float
+
+    @property
+    def last_age(self) -> float:
+        return self.horizon - self.origin + self.first_age
+
+    @property
+    def first_phase(self) -> float:
+        return math.log(self.first_age * (1 + self.first_age / (self.horizon - self.origin)))
+
+    def phase(self, t: Floats) -> Floats:
+        age = t - self.origin + self.first_age
+        with np.errstate(divide="ignore"):  # The horizon has an infinite phase.
+            return np.log(age * (1 + age / (self.horizon - t)))
+
+    def phase_before_horizon(self, remaining: float) -> float:
+        return math.log((self.last_age - remaining) * self.last_age / remaining)
+
+    def time(self, phase: float) -> float:
+        return self.origin + float(self.elapsed(self.first_phase, np.float64(phase)))
+
+    def elapsed(self, early: float, phase: Floats | np.float64) -> Floats:
+        """The time from one phase to later ones, with no cancellation."""
+        rate = 1 / self.last_age
+        return np.expm1(early - phase) / (np.exp(-phase) + rate) / -(1 + math.exp(early) * rate)
+
+
+@cache
+def nodes(degree: int) -> Floats:
+    """Chebyshev points on [0, 1]."""
+    return (1 - np.cos(np.linspace(0, np.pi, degree + 1))) / 2
+
+
+def node_phases(early: float, late: float, degree: int) -> Floats:
+    """A panel's coordinate is linear in phase; or, if it ends at the horizon, in √(time left)."""
+    if late == math.inf:
+        return np.append(early - 2 * np.log1p(-nodes(degree)[:-1]), late)
+    return early + (late - early) * nodes(degree)
+
+
+def coordinate(early: Floats, late: Floats, phase: Floats) -> Floats:
+    """The inverse of `node_phases`."""
+    beyond = phase - early
+    return np.divide(beyond, late - early, out=-np.expm1(-beyond / 2), where=late < math.inf)

@@ -1,0 +1,72 @@
+"""Both boundaries as piecewise polynomials in phase, built from the latest time back."""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from freeboundary._ext import potentials
+from freeboundary._ext.collocation import Collocation
+from freeboundary.arrays import Floats
+from freeboundary.methods.integral.clock import Clock, coordinate, node_phases
+from freeboundary.problems.standard import StandardTest
+
+OFFSETS, DISTANCES = slice(0, 2), slice(2, 4)
+"""The rows of a panel, or of a sample, with the boundaries less the kink in log-odds and in x."""
+
+
+class Curves(NamedTuple):
+    """Panel i runs from the phase edges[i + 1] to edges[i]. Its rows are listed in _ext/potentials.pxd."""
+
+    test: StandardTest
+    clock: Clock
+    edges: tuple[float, ...]
+    panels: Floats
+
+    @classmethod
+    def empty(cls, test: StandardTest, clock: Clock, end: float, degree: int) -> Self:
+        return cls(test, clock, (end,), np.empty((0, potentials.PANEL_ROWS, degree + 1)))
+
+    @property
+    def degree(self) -> int:
+        return int(self.panels.shape[2] - 1)
+
+    def next_phases(self, early: float) -> Floats:
+        """The nodes of a further panel that reaches back to `early`."""
+        return node_phases(early, self.edges[-1], self.degree)
+
+    def extended(self, phases: Floats, distances: Floats) -> tuple["Curves", Collocation]:
+        """These curves with one earlier panel, and the means to solve that panel in place."""
+        early = float(phases[0])
+        panels = np.empty((len(self.panels) + 1, *self.panels.shape[1:]))
+        panels[:-1] = self.panels
+        elapsed = self.clock.elapsed(early, phases)
+        collocation = Collocation(self.test, panels, self.clock.time(early) + elapsed, elapsed, distances)
+        return Curves(self.test, self.clock, (*self.edges, early), panels), collocation
+
+    def since(self, phase: float) -> "Curves":
+        """The same curves, cut so that they begin at this phase."""
+        if phase <= self.edges[-1]:
+            return self
+        whole = sum(edge > phase for edge in self.edges[1:])
+        later = Curves(self.test, self.clock, self.edges[: whole + 1], self.panels[:whole])
+        phases = later.next_phases(phase)
+        return later.extended(phases, self.sample(phases)[DISTANCES])[0]
+
+    def sample(self, phases: Floats) -> Floats:
+        """Rows of OFFSETS and DISTANCES. A phase on an edge is read from the earlier panel."""
+        edges = np.array(self.edges)
+        index = np.searchsorted(-edges[1:-1], -phases, side="right")
+        return potentials.interpolate(self.panels, index, coordinate(edges[index + 1], edges[index], phases))
+
+    def offsets(self, t: Floats) -> Floats:
+        """Before the origin, boundaries that are still receding go on doing so, in step with log t."""
+        origin = self.clock.origin
+        offsets = self.sample(self.clock.phase(np.maximum(t, origin)))[OFFSETS]
+        if (t < origin).any():
+            first, second = self.sample(self.edges[-1] + np.arange(2.0))[OFFSETS].T
+            with np.errstate(divide="ignore"):
+                depth = math.log(origin) - np.log(t[t < origin])
+            for side in np.flatnonzero(np.abs(first - second) > 1e-3):
+                offsets[side, t < origin] += math.copysign(first[side] - second[side], first[side]) * depth
+        return offsets

@@ -1,0 +1,101 @@
+"""The value of waiting between given boundaries: E g(Π_T) + cost·∫ P(between them) du.
+
+Both terms are positive, so a small value keeps its relative accuracy.
+"""
+
+import math
+
+import numpy as np
+from scipy.special import expit
+
+from freeboundary._ext import potentials
+from freeboundary.arrays import Floats
+from freeboundary.methods.integral.curves import DISTANCES, OFFSETS, Curves
+from freeboundary.problems.filtering import posterior_at, signal_at
+from freeboundary.problems.late import late_gain
+from freeboundary.problems.standard import StandardTest
+
+_POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(12)
+_DEVIATIONS = 9.0
+_STEP = 0.6
+
+
+def risk(curves: Curves, final: float) -> float:
+    """`final` is the expected loss of a verdict at the curves' end. Filters are not asked about t = 0."""
+    test, panel = curves.test, curves.panels[-1]
+    at_once = test.start_weight * float(_obstacle(test, test.start, 0))
+    lower, upper = test.kink + panel[OFFSETS, 0]
+    if not lower < test.start < upper:
+        return at_once
+    waiting = _waiting(curves, curves.clock.origin, np.zeros(1), 0.0)
+    return min(at_once, final + float(waiting[0, 0]))
+
+
+def final_risk(curves: Curves) -> float:
+    return float(_final(curves, 0, np.zeros(1), np.zeros(1))[0, 0])
+
+
+def gain(curves: Curves, t: float, log_odds: Floats, derivative: int) -> Floats:
+    """g - v, or a derivative in probability, at one time and at states strictly between the boundaries."""
+    test, t = curves.test, max(t, curves.clock.origin)
+    x = signal_at(test.decision, t, log_odds)
+    state = posterior_at(test.decision, t, x)
+    since = curves.since(float(curves.clock.phase(np.array(t))))
+    # v·F̃ and its derivatives in x, over F̃.
+    value, rise, bend = _final(curves, t, x, state.log_total) + _waiting(since, 0, x, state.log_total)
+    if derivative == 0:
+        return np.maximum(_obstacle(test, log_odds, 0) - value, 0)
+    h0, h1 = expit(-log_odds), expit(log_odds)
+    speed = h0 * h1 * state.slope
+    slope = (rise - state.mean * value) / speed
+    if derivative == 1:
+        return np.asarray(_obstacle(test, log_odds, 1) - slope)
+    # v·F̃ is a mixture of F̃- and F̃+ to first order, so their bends are taken away.
+    nudge = 1e-4 / np.maximum(state.slope, math.sqrt(1 / (t + test.time_scale)))
+    ahead, behind = posterior_at(test.decision, t, x + nudge), posterior_at(test.decision, t, x - nudge)
+    lower = state.mean_lower**2 + (ahead.mean_lower - behind.mean_lower) / (2 * nudge)
+    upper = state.mean_upper**2 + (ahead.mean_upper - behind.mean_upper) / (2 * nudge)
+    return np.asarray(h0 * (value - h1 * slope) * lower + h1 * (value + h0 * slope) * upper - bend) / speed**2
+
+
+def _obstacle(test: StandardTest, log_odds: Floats | float, derivative: int) -> Floats:
+    accept_h0, accept_h1 = test.false_negative_loss, test.false_positive_loss
+    if derivative:
+        return np.where(log_odds <= test.kink, accept_h0, -accept_h1)
+    return np.asarray(np.minimum(accept_h0 * expit(log_odds), accept_h1 * expit(-log_odds)))
+
+
+def _waiting(curves: Curves, lead: float, x: Floats, log_unit: Floats | float) -> Floats:
+    """The cost of waiting and two derivatives in x, from `lead` before the curves begin."""
+    panel = curves.panels[-1]
+    lower, upper = panel[DISTANCES, 0]
+    margin = 1e-9 * (upper - lower)
+    distance = x - panel[potentials.KINK_ROW, 0]
+    if not lead:  # Rounding must not carry a state across a boundary, where the second derivative jumps.
+        distance = np.clip(distance, lower + margin, upper - margin)
+    finest = np.minimum(distance - lower, upper - distance) ** 2 / 500
+    region = potentials.region_potential(curves.panels, lead, distance, finest, _STEP)
+    return np.asarray(curves.test.cost * region * np.exp(panel[potentials.LOG_TOTAL_ROW, 0] - log_unit))
+
+
+def _final(curves: Curves, t: float, x: Floats, log_unit: Floats) -> Floats:
+    """The expected value at the curves' end and two derivatives in x, from time t."""
+    test, end = curves.test, min(curves.clock.horizon, curves.clock.time(curves.edges[0]))
+    kink, spread = curves.panels[0, potentials.KINK_ROW, -1], math.sqrt(end - t)
+    # Gauss rules two deviations wide, with an edge on the kink.
+    low, high = (x.min() - kink) / spread - _DEVIATIONS, (x.max() - kink) / spread + _DEVIATIONS
+    centres = 2 * np.arange(math.floor(low / 2), math.ceil(high / 2)) + 1.0
+    y, weights = kink + spread * (centres[:, None] + _POINTS), _WEIGHTS
+    sides = posterior_at(test.decision, end, y)
+    accept_h0, accept_h1 = math.log(test.false_negative_loss), math.log(test.false_positive_loss)
+    log_loss = np.minimum(accept_h0 + sides.log_upper, accept_h1 + sides.log_lower)
+    if end < test.horizon:  # The test goes on, and is worth less than a verdict by the late gain.
+        given, fractions = curves.panels[0, :, :1], (1 + _POINTS) / 2
+        inside = kink + given[DISTANCES] * fractions
+        gains = late_gain(test, np.full(inside.size, end), test.kink + (given[OFFSETS] * fractions).ravel(), 0)
+        negative = gains.reshape(inside.shape) * np.abs(given[DISTANCES]) / (-2 * spread)
+        weights = _WEIGHTS * np.vstack([np.ones(y.shape), negative])
+        y, log_loss = np.vstack([y, inside]), np.vstack([log_loss, posterior_at(test.decision, end, inside).log_total])
+    score = (y - x[:, None, None]) / spread
+    mass = np.exp(log_loss - log_unit[:, None, None] - score**2 / 2) * weights / math.sqrt(2 * math.pi)
+    return np.array([mass, mass * score / spread, mass * (score**2 - 1) / spread**2]).sum(axis=(2, 3))
