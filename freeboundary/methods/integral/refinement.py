@@ -50,10 +50,8 @@ def solve_to(test: StandardTest, tol: float) -> Solved:
         risk = value.risk(fine.curves, final)
         phases = covered_phases(fine.curves, window)
         gap = np.abs(fine.curves.sample(phases) - coarse.curves.sample(phases))[OFFSETS].max()
-        error = ErrorEstimate(
-            relative_gap(value.risk(coarse.curves, final), risk) + ROUNDING,
-            max(float(gap), _handover_error(fine.curves, window)) + ROUNDING,
-        )
+        shared = _handover_error(fine.curves, window) + ROUNDING
+        error = ErrorEstimate(relative_gap(value.risk(coarse.curves, final), risk) + shared, float(gap) + shared)
         if max(error) <= tol:
             n_time = len(edges) * fine.curves.degree
             return Solved(fine.curves, window, risk, error, Work(0, n_time, grids, n_time, iterations))

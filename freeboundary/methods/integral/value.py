@@ -12,7 +12,6 @@ from freeboundary._ext import potentials
 from freeboundary.arrays import Floats
 from freeboundary.methods.integral.curves import DISTANCES, OFFSETS, Curves
 from freeboundary.problems.filtering import posterior_at, signal_at
-from freeboundary.problems.late import late_gain
 from freeboundary.problems.standard import StandardTest
 
 _POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(12)
@@ -79,23 +78,16 @@ def _waiting(curves: Curves, lead: float, x: Floats, log_unit: Floats | float) -
 
 
 def _final(curves: Curves, t: float, x: Floats, log_unit: Floats) -> Floats:
-    """The expected value at the curves' end and two derivatives in x, from time t."""
+    """The expected loss of a verdict at the curves' end and two derivatives in x, from time t."""
     test, end = curves.test, min(curves.clock.horizon, curves.clock.time(curves.edges[0]))
     kink, spread = curves.panels[0, potentials.KINK_ROW, -1], math.sqrt(end - t)
     # Gauss rules two deviations wide, with an edge on the kink.
     low, high = (x.min() - kink) / spread - _DEVIATIONS, (x.max() - kink) / spread + _DEVIATIONS
     centres = 2 * np.arange(math.floor(low / 2), math.ceil(high / 2)) + 1.0
-    y, weights = kink + spread * (centres[:, None] + _POINTS), _WEIGHTS
+    y = kink + spread * (centres[:, None] + _POINTS)
     sides = posterior_at(test.decision, end, y)
     accept_h0, accept_h1 = math.log(test.false_negative_loss), math.log(test.false_positive_loss)
     log_loss = np.minimum(accept_h0 + sides.log_upper, accept_h1 + sides.log_lower)
-    if end < test.horizon:  # The test goes on, and is worth less than a verdict by the late gain.
-        given, fractions = curves.panels[0, :, :1], (1 + _POINTS) / 2
-        inside = kink + given[DISTANCES] * fractions
-        gains = late_gain(test, np.full(inside.size, end), test.kink + (given[OFFSETS] * fractions).ravel(), 0)
-        negative = gains.reshape(inside.shape) * np.abs(given[DISTANCES]) / (-2 * spread)
-        weights = _WEIGHTS * np.vstack([np.ones(y.shape), negative])
-        y, log_loss = np.vstack([y, inside]), np.vstack([log_loss, posterior_at(test.decision, end, inside).log_total])
     score = (y - x[:, None, None]) / spread
-    mass = np.exp(log_loss - log_unit[:, None, None] - score**2 / 2) * weights / math.sqrt(2 * math.pi)
+    mass = np.exp(log_loss - log_unit[:, None, None] - score**2 / 2) * _WEIGHTS / math.sqrt(2 * math.pi)
     return np.array([mass, mass * score / spread, mass * (score**2 - 1) / spread**2]).sum(axis=(2, 3))
