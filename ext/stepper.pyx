@@ -9,11 +9,6 @@ from freeboundary._ext.simd cimport Input, Output, vectorised
 import numpy as np
 
 
-cdef inline double _monotone(double diffusion, double drift, double below, double above) noexcept nogil:
-    """Twice the diffusion, raised just enough to keep central differences monotone."""
-    return max(2 * diffusion, max(drift * below, -drift * above))
-
-
 cdef vectorised _assemble(
     Input gap, Input diffusion, Input drift, Input discount, Input running, Input obstacle,
     Input value, Input rate, Output left, Output right, Output source, Output lower,
@@ -24,7 +19,7 @@ cdef vectorised _assemble(
     cdef double spread, down, up, cell, inverse
     cdef double inertia = 1 / (theta * dt), carried = (1 - theta) / theta
     for i in range(1, size - 1):
-        spread = _monotone(diffusion[i], drift[i], gap[i - 1], gap[i])
+        spread = monotone(diffusion[i], drift[i], gap[i - 1], gap[i])
         down = (spread - drift[i] * gap[i - 1]) * gap[i]
         up = (spread + drift[i] * gap[i]) * gap[i - 1]
         cell = gap[i - 1] * gap[i] * (gap[i - 1] + gap[i])
@@ -105,7 +100,7 @@ cdef class Stepper:
         cdef Py_ssize_t free = node - outward
         cdef double below = row.gap[node - 1], above = row.gap[node]
         cdef double inner = below if outward > 0 else above, outer = below + above - inner
-        cdef double spread = _monotone(row.diffusion[node], row.drift[node], below, above)
+        cdef double spread = monotone(row.diffusion[node], row.drift[node], below, above)
         cdef double pull = self.lcp.left[node] if outward > 0 else self.lcp.right[node]
         cdef double excess = self.lcp.x[free] - self.lcp.lower[free]
         cdef double deficit = self.lcp.push[node] + pull * excess
@@ -114,60 +109,3 @@ cdef class Stepper:
         if not deficit > 0:
             return 0
         return (excess * spread / (deficit * diagonal * inner) - outer) / 2
-
-    def march(self, const double[::1] nodes, const double[::1] dt, const double[:, :] diffusion,
-              const double[:, :] drift, const double[:, :] discount, const double[:, :] running,
-              const double[:, :] obstacle):
-        """Take one step on fixed nodes for each dt; call again to go on.
-
-        Each coefficient has a row per step, at the step's earlier time, and may be a broadcast view.
-        Return the values, the contact sets, and rows of (step, position, side) for the contact sets'
-        edges, where side is 1 if contact begins there and -1 if it ends; or None if a step failed.
-        """
-        cdef Py_ssize_t size = self.size, steps = dt.shape[0], k, i, node, found = 0
-        cdef double[:, ::1] rows = np.empty((6, size)), values = np.empty((steps, size))
-        cdef double[:, ::1] edges = np.empty((4 * steps, 3))
-        cdef unsigned char[:, ::1] contact = np.empty((steps, size), np.uint8)
-        cdef const double* push = self.lcp.push
-        cdef Row row
-        cdef int side
-        cdef double beyond
-        row.gap = &rows[5, 0]
-        with nogil:
-            for i in range(size - 1):
-                rows[5, i] = nodes[i + 1] - nodes[i]
-            for k in range(steps):
-                row.diffusion, row.drift = _row(diffusion, k, &rows[0, 0]), _row(drift, k, &rows[1, 0])
-                row.discount, row.running = _row(discount, k, &rows[2, 0]), _row(running, k, &rows[3, 0])
-                row.obstacle = _row(obstacle, k, &rows[4, 0])
-                if not self.attempt(row, dt[k], implicit_weight(self.steps)):
-                    with gil:
-                        return None
-                for i in range(size):
-                    contact[k, i] = push[i] > 0
-                for i in range(size - 1):
-                    side = contact[k, i + 1] - contact[k, i]
-                    if side:
-                        if found == edges.shape[0]:
-                            with gil:
-                                edges = np.resize(edges, (2 * found, 3))
-                        node = i + (side > 0)
-                        beyond = self.edge(node, side) if 0 < node < size - 1 else 0
-                        edges[found, 0], edges[found, 1] = k, nodes[node] + side * beyond
-                        edges[found, 2] = side
-                        found += 1
-                self.accept()
-                for i in range(size):
-                    values[k, i] = self.value[i]
-        return np.asarray(values), np.asarray(contact).view(bool), np.asarray(edges)[:found]
-
-
-cdef const double* _row(const double[:, :] field, Py_ssize_t k, double* packed) noexcept nogil:
-    """Row k of a field as contiguous numbers, copied only if it is strided and has changed."""
-    cdef Py_ssize_t i
-    if field.strides[1] == sizeof(double):
-        return &field[k, 0]
-    if k == 0 or field.strides[0]:
-        for i in range(field.shape[1]):
-            packed[i] = field[k, i]
-    return packed

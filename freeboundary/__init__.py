@@ -7,8 +7,11 @@ from freeboundary.methods.results import ConvergenceError
 from freeboundary.priors.discrete import Discrete
 from freeboundary.priors.mixture import Mixture
 from freeboundary.priors.normal import Normal
+from freeboundary.problems import gallery
 from freeboundary.problems.sequential import SequentialTest
+from freeboundary.problems.stopping import StoppingProblem
 from freeboundary.solutions.sequential import SequentialSolution
+from freeboundary.solutions.stopping import StoppingSolution
 from freeboundary.solve import solve
 from freeboundary.studies.convergence import convergence
 from freeboundary.studies.sweep import sweep
@@ -25,8 +28,11 @@ __all__ = [
     "Normal",
     "SequentialSolution",
     "SequentialTest",
+    "StoppingProblem",
+    "StoppingSolution",
     "Table",
     "convergence",
+    "gallery",
     "solve",
     "sweep",
     "work_precision",

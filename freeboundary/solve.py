@@ -6,8 +6,10 @@ from freeboundary import checks
 from freeboundary.methods.finite_difference.method import CrankNicolson
 from freeboundary.methods.integral.method import IntegralEquation
 from freeboundary.problems.sequential import SequentialTest
+from freeboundary.problems.stopping import StoppingProblem
 from freeboundary.solutions.base import Solution
 from freeboundary.solutions.sequential import SequentialSolution
+from freeboundary.solutions.stopping import StoppingSolution
 
 DEFAULT_TOL = 1e-4
 SIZES = ("n_space", "n_time")
@@ -30,11 +32,15 @@ def kind_of(problem: object) -> Kind:
     match problem:
         case SequentialTest(looks=None):
             return Kind("a test watched continuously", SequentialSolution, (CrankNicolson, IntegralEquation))
+        case StoppingProblem():
+            return Kind("a stopping problem", StoppingSolution, (CrankNicolson,))
     raise TypeError(f"problem must be a SequentialTest, PoissonTest or StoppingProblem, not {problem!r:.60}")
 
 
 @overload
 def solve(problem: SequentialTest, method: Any = None, tol: float | None = None) -> SequentialSolution: ...
+@overload
+def solve(problem: StoppingProblem, method: Any = None, tol: float | None = None) -> StoppingSolution: ...
 @overload
 def solve(problem: object, method: Any = None, tol: float | None = None) -> Any: ...
 def solve(problem: object, method: Any = None, tol: float | None = None) -> Any:

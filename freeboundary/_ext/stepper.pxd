@@ -38,3 +38,8 @@ cdef inline double implicit_weight(Py_ssize_t step) noexcept nogil:
     scheme stays second order with an error expansion in even powers.
     """
     return min(1.0, 0.5 + 0.75 / (step + 0.5))
+
+
+cdef inline double monotone(double diffusion, double drift, double below, double above) noexcept nogil:
+    """Twice the diffusion, raised just enough to keep central differences monotone."""
+    return max(2 * diffusion, max(drift * below, -drift * above))

@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from freeboundary.arrays import Floats
 
 
@@ -41,4 +44,34 @@ class SequentialResult:
     """(times, log-odds, derivative in probability: 0, 1 or 2) -> g - v, which is 0 where one stops."""
     estimate: Callable[[], ErrorEstimate]
     """Free after a solve to a tolerance; for a grid given by hand it costs further solves."""
+    work: Work
+
+
+class Grid(NamedTuple):
+    """The finest grid's own numbers, with a row for each time and a column for each node."""
+
+    t: Floats
+    x: Floats
+    """One row for all times, unless the nodes follow a kink or jump that moves."""
+    value: Floats
+    contact: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class StoppingResult:
+    """A solved `StoppingProblem`."""
+
+    value: Callable[[Floats, Floats, int], Floats]
+    """(times, states, derivative: 0, 1 or 2) -> the value, read from the grids alone."""
+    edges: Callable[[Floats], Floats]
+    """Times -> a row for each with the ends of the stopping set's intervals, padded with NaN."""
+    grid: Callable[[], Grid]
+    solved_range: tuple[float, float]
+    last_time: float
+    """The horizon, unless that is infinite and the coefficients depend on time."""
+    pace: float
+    """The time over which the problem changes."""
+    floor: float
+    """Errors are relative to the value or to this, whichever is larger."""
+    estimate: Callable[[], ErrorEstimate]
     work: Work

@@ -7,8 +7,10 @@ from freeboundary import checks
 from freeboundary.methods.finite_difference.psor import PSOR
 from freeboundary.methods.finite_difference.refinement import Plan
 from freeboundary.methods.finite_difference.sequential import solver as sequential
-from freeboundary.methods.results import SequentialResult
+from freeboundary.methods.finite_difference.stopping import solver as stopping
+from freeboundary.methods.results import SequentialResult, StoppingResult
 from freeboundary.problems.standard import StandardTest
+from freeboundary.problems.stopping import StoppingProblem
 
 MOST_NODES = 1_000_000
 MOST_NODE_STEPS = 2_000_000_000
@@ -45,8 +47,10 @@ class CrankNicolson:
         either = self.n_space or self.n_time
         return (max(self.n_space or either, 8), self.n_time or either) if either else None
 
-    def run(self, problem: StandardTest, tol: float | None) -> SequentialResult:
+    def run(self, problem: StandardTest | StoppingProblem, tol: float | None) -> SequentialResult | StoppingResult:
         plan = Plan(self._grid, tol, float(self.grading), self.lcp)
+        if isinstance(problem, StoppingProblem):
+            return stopping.solve(problem, plan)
         return sequential.solve(problem, plan)
 
 

@@ -1,0 +1,214 @@
+"""Drives the stepper through coefficients that are given as arrays, and records each time level."""
+
+from libc.math cimport INFINITY, NAN, fabs
+from libc.string cimport memchr, memcpy
+
+from freeboundary._ext.simd cimport Input, Output, vectorised
+from freeboundary._ext.stepper cimport Row, Stepper, implicit_weight, monotone
+
+import numpy as np
+
+cdef double ROUNDING = 1e-14
+
+cdef enum:
+    GAP, DIFFUSION, DRIFT, DISCOUNT, RUNNING, OBSTACLE, SHARPENED, FIELDS
+
+
+cdef bint _load(const double[:, ::1] field, Py_ssize_t k, double* row, Py_ssize_t size) noexcept nogil:
+    """Unpack step k of a field whose axes may have length 1. Return whether that changed the row."""
+    cdef Py_ssize_t i
+    cdef double constant
+    if k >= field.shape[0]:
+        return False
+    if field.shape[1] == size:
+        memcpy(row, &field[k, 0], size * sizeof(double))
+    else:
+        constant = field[k, 0]
+        for i in range(size):
+            row[i] = constant
+    return True
+
+
+cdef vectorised _find_touching(
+    Input change, Input lower, Input obstacle, unsigned char* touching, Py_ssize_t size,
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(size):
+        touching[i] = change[i] - lower[i] <= ROUNDING * fabs(obstacle[i])
+
+
+cdef vectorised _find_swamped(
+    Input gap, Input diffusion, Input drift, Output added, Py_ssize_t size, Py_ssize_t* count,
+) noexcept nogil:
+    """The diffusion that the stepper adds to stay monotone, and at how many nodes it does."""
+    cdef Py_ssize_t i, swamped = 0
+    for i in range(2, size - 2):
+        added[i] = monotone(diffusion[i], drift[i], gap[i - 1], gap[i]) / 2 - diffusion[i]
+        swamped += added[i] > 0
+    count[0] = swamped
+
+
+cdef inline double _curvature(const double* gap, const double* f, Py_ssize_t i) noexcept nogil:
+    return 2 * ((f[i + 1] - f[i]) / gap[i] - (f[i] - f[i - 1]) / gap[i - 1]) / (gap[i - 1] + gap[i])
+
+
+cdef inline Py_ssize_t _next(
+    const unsigned char* flags, int wanted, Py_ssize_t first, Py_ssize_t size,
+) noexcept nogil:
+    cdef const unsigned char* found = <const unsigned char*> memchr(flags + first, wanted, size - first)
+    return size if found == NULL else found - flags
+
+
+cdef class March(Stepper):
+    """Holds `rows` time levels. `corners` marks the nodes on kinks and jumps of the obstacle.
+
+    A row of `edges` lists the ends of the stopping set's intervals and is padded with NaN. An interval
+    that runs to an end of the mesh has an infinite end there.
+    """
+
+    cdef readonly object values, contact, edges
+    cdef double[:, ::1] value_rows, edge_rows, fields
+    cdef unsigned char[:, ::1] contact_rows
+    cdef const unsigned char[::1] corners
+    cdef double[::1] added
+    cdef Py_ssize_t swamped
+    cdef bint implicit
+
+    def __init__(self, terminal, double omega, bint predictor, open_ends, Py_ssize_t rows, corners,
+                 bint implicit):
+        Stepper.__init__(self, terminal, omega, predictor, open_ends)
+        self.corners, self.implicit = corners, implicit
+        self.value_rows = self.values = np.empty((rows, self.size))
+        self.contact_rows = self.contact = np.empty((rows, self.size), np.uint8)
+        self.edge_rows = self.edges = np.empty((rows, 2))
+        self.fields, self.added = np.empty((<int> FIELDS, self.size)), np.empty(self.size)
+
+    def restart(self, const double[::1] terminal, Py_ssize_t slot):
+        """Record `terminal` as the level `slot`, and go on from it with the damped first steps."""
+        cdef Py_ssize_t i
+        self.steps = 0
+        for i in range(self.size):
+            self.value[i] = self.storage[2, i] = self.value_rows[slot, i] = terminal[i]
+            self.contact_rows[slot, i] = True
+
+    def advance(self, const Py_ssize_t[::1] slots, const double[::1] dt, const double[:, ::1] nodes,
+                const double[:, ::1] volatility, const double[:, ::1] drift, const double[:, ::1] discount,
+                const double[:, ::1] running, const double[:, ::1] obstacle):
+        """Take each step of `dt` and record it in its slot. Return whether every step had a solution.
+
+        The other arrays have a row for each step, at its earlier time, and any axis may have length 1.
+        """
+        cdef Py_ssize_t size = self.size, k, i
+        cdef double[:, ::1] fields = self.fields
+        cdef const double* x = NULL
+        cdef bint changed, solved = True
+        cdef Row row
+        row.gap, row.diffusion, row.drift = &fields[<int> GAP, 0], &fields[<int> DIFFUSION, 0], &fields[<int> DRIFT, 0]
+        row.discount, row.obstacle = &fields[<int> DISCOUNT, 0], &fields[<int> OBSTACLE, 0]
+        with nogil:
+            for k in range(dt.shape[0]):
+                changed = _load(drift, k, <double*> row.drift, size)
+                if k < nodes.shape[0]:
+                    changed, x = True, &nodes[k, 0]
+                    for i in range(size - 1):
+                        fields[<int> GAP, i] = x[i + 1] - x[i]
+                if _load(volatility, k, <double*> row.diffusion, size):
+                    changed = True
+                    for i in range(size):
+                        fields[<int> DIFFUSION, i] *= fields[<int> DIFFUSION, i] / 2
+                if changed:
+                    _find_swamped(row.gap, row.diffusion, row.drift, &self.added[0], size, &self.swamped)
+                _load(discount, k, <double*> row.discount, size)
+                _load(running, k, &fields[<int> RUNNING, 0], size)
+                _load(obstacle, k, <double*> row.obstacle, size)
+                row.running = self._sharpened(row) if self.swamped else &fields[<int> RUNNING, 0]
+                solved = self.attempt(row, dt[k], 1.0 if self.implicit else implicit_weight(self.steps))
+                if not solved:
+                    break
+                self._record_contact(x, slots[k])
+                self.accept()
+                memcpy(&self.value_rows[slots[k], 0], self.value, size * sizeof(double))
+        return solved
+
+    cdef const double* _sharpened(self, Row row) noexcept nogil:
+        """The running term less the added diffusion, as far as the minmod limiter allows.
+
+        This restores second order where the value is smooth, and makes no new wiggle where it is not.
+        """
+        cdef Py_ssize_t i
+        cdef double here, upwind
+        cdef double* running = &self.fields[<int> SHARPENED, 0]
+        memcpy(running, &self.fields[<int> RUNNING, 0], self.size * sizeof(double))
+        for i in range(2, self.size - 2):
+            if self.added[i] > 0:
+                here = _curvature(row.gap, self.value, i)
+                upwind = _curvature(row.gap, self.value, i + 1 if row.drift[i] > 0 else i - 1)
+                if here * upwind > 0:
+                    running[i] -= self.added[i] * (here if fabs(here) < fabs(upwind) else upwind)
+        return running
+
+    cdef int _record_contact(self, const double* x, Py_ssize_t slot) except -1 nogil:
+        """Record the runs of nodes that touch the obstacle, but not those that are mere ties throughout."""
+        cdef Py_ssize_t size = self.size, first, stop = 0, found = 0, i
+        cdef unsigned char* contact = &self.contact_rows[slot, 0]
+        cdef double low, high
+        cdef bint fitted = False
+        _find_touching(self.lcp.x, self.lcp.lower, self.row.obstacle, contact, size)
+        while True:
+            first = _next(contact, 1, stop, size)
+            if first == size:
+                break
+            stop = _next(contact, 0, first, size)
+            if not self._waiting_loses(x, max(first, 1), min(stop, size - 1)):
+                for i in range(first, stop):
+                    contact[i] = False
+                continue
+            low = x[first] - self._fit_edge(first, -1, &fitted) if first else -INFINITY
+            high = x[stop - 1] + self._fit_edge(stop - 1, 1, &fitted) if stop < size else INFINITY
+            if found == self.edge_rows.shape[1]:
+                with gil:
+                    self.edge_rows = self.edges = np.pad(self.edges, ((0, 0), (0, found)), constant_values=NAN)
+            self.edge_rows[slot, found], self.edge_rows[slot, found + 1] = min(low, high), max(low, high)
+            found += 2
+        for i in range(found, self.edge_rows.shape[1]):
+            self.edge_rows[slot, i] = NAN
+        if fitted:
+            first, stop = not self.open_ends[0], size - (not self.open_ends[1])
+            self.lcp._solve_free_runs(first, stop)
+            memcpy(self.lcp.x + first, self.lcp.trial + first, (stop - first) * sizeof(double))
+        return 0
+
+    cdef bint _waiting_loses(self, const double* x, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
+        """Whether, at any of these nodes, the obstacle's own drift is negative beyond rounding."""
+        cdef Row row = self.row
+        cdef const double* g = row.obstacle
+        cdef Py_ssize_t i
+        cdef double slope, gain, width
+        for i in range(first, stop):
+            if self.lcp.push[i] > 0:
+                width = row.gap[i - 1] + row.gap[i]
+                slope = (g[i + 1] - g[i - 1]) / width
+                gain = (row.diffusion[i] * _curvature(row.gap, g, i) + row.drift[i] * slope + row.running[i]
+                        - row.discount[i] * g[i] + (self.storage[2, i] - g[i]) / self.dt)
+                if gain < -ROUNDING * (fabs(g[i]) + fabs(x[i] * slope)) * (
+                        row.diffusion[i] / (row.gap[i - 1] * row.gap[i]) + fabs(row.drift[i]) / width):
+                    return True
+        return False
+
+    cdef double _fit_edge(self, Py_ssize_t node, int outward, bint* fitted) noexcept nogil:
+        """How far the free boundary lies beyond a contact node; also make its free neighbour see it there.
+
+        The neighbour should see the value's smooth continuation at the node, which is above the obstacle.
+        Without this, the value has an O(h^2) error that jumps about with the boundary's place in its cell.
+        """
+        cdef Py_ssize_t free = node + outward
+        if self.corners[node] or not self.lcp.push[node] > 0 or not 0 < node < self.size - 1:
+            return 0
+        cdef double inner = self.row.gap[min(node, free)], outer = self.row.gap[min(node, node - outward)]
+        cdef double within = self.edge(node, -outward), excess = self.lcp.x[free] - self.lcp.lower[free]
+        cdef double pull = self.lcp.left[free] if outward > 0 else self.lcp.right[free]
+        cdef double* source = self.lcp.source
+        if within + outer / 2 > 1e-9 * outer and 0 < free < self.size - 1:
+            source[free] += pull * excess * within * within / (inner * (2 * within + outer))
+            fitted[0] = True
+        return -within

@@ -1,0 +1,128 @@
+"""Read a recorded march between its nodes and time levels, without smoothing over kinks or free boundaries."""
+
+from libc.math cimport INFINITY, NAN, fabs, isnan
+
+import numpy as np
+
+cdef double ROUNDING = 1e-14
+
+
+cdef Py_ssize_t _cell(const double* x, Py_ssize_t count, double at) noexcept nogil:
+    """The i with x[i] <= at < x[i + 1], or the nearest cell."""
+    cdef Py_ssize_t low = 0, high = count - 1, middle
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if x[middle] <= at else (low, middle)
+    return low
+
+
+cdef double _bend(const double* x, const double* y, Py_ssize_t i) noexcept nogil:
+    """The second divided difference from node i, or 0 if that is only rounding."""
+    cdef double below = x[i + 1] - x[i], above = x[i + 2] - x[i + 1]
+    cdef double slope = (y[i + 1] - y[i]) / below, turn = (y[i + 2] - y[i + 1]) / above - slope
+    if fabs(turn) * min(below, above) <= ROUNDING * (fabs(y[i + 1]) + fabs(x[i + 1] * slope)):
+        return 0
+    return turn / (below + above)
+
+
+cdef double _smoothest_cubic(
+    const double* x, const double* y, Py_ssize_t count, double at, int derivative,
+) noexcept nogil:
+    """Of the cubics through four neighbouring nodes around `at`, use the one with the least third derivative."""
+    cdef Py_ssize_t cell = _cell(x, count, at), first = cell, i
+    cdef double second = 0, third = 0, next_second = 0, least = INFINITY, a, b, c, size
+    for i in range(max(cell - 2, 0), min(cell + 1, count - 3)):
+        a, b = _bend(x, y, i), _bend(x, y, i + 1)
+        c = (b - a) / (x[i + 3] - x[i])
+        size = fabs(c) * (1 if i == cell - 1 else 4)  # Favour the centred one.
+        if size < least:
+            first, second, next_second, third, least = i, a, b, c, size
+    cdef double slope = (y[first + 1] - y[first]) / (x[first + 1] - x[first])
+    a, b = at - x[first], at - x[first + 1]
+    c = at - x[first + 2] if count > 3 else 0
+    if derivative == 0:
+        return y[first] + a * (slope + b * (second + c * third))
+    if derivative == 1:
+        return slope + second * (a + b) + third * (a * b + a * c + b * c)
+    size = 2 * (second + third * (a + b + c))
+    return 0 if size * second <= 0 and size * next_second <= 0 else size
+
+
+cdef class Surface:
+    """Values at rising times, on one row of nodes or a row for each time, with the edges of `March`."""
+
+    cdef const double[::1] times
+    cdef const double[:, ::1] nodes, values, edges
+
+    def __init__(self, times, nodes, values, edges):
+        self.times, self.nodes, self.values, self.edges = times, nodes, values, edges
+
+    def sample(self, const double[::1] t, const double[::1] x, int derivative):
+        """The value or a derivative at each (t, x); t may have length 1."""
+        cdef double[::1] out = np.empty(x.shape[0])
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(x.shape[0]):
+                out[i] = self._at(t[i % t.shape[0]], x[i], derivative)
+        return np.asarray(out)
+
+    def intervals(self, const double[::1] t):
+        """A row of edges for each time: linear between levels that look alike, or else the nearer level's."""
+        cdef Py_ssize_t width = self.edges.shape[1], i, j, row
+        cdef double[:, ::1] out = np.empty((t.shape[0], width))
+        cdef double share, early, late
+        for i in range(t.shape[0]):
+            row = self._level(t[i], &share)
+            for j in range(width):
+                early, late = self.edges[row, j], self.edges[row + 1, j]
+                if not (early == late or fabs(late - early) < INFINITY or (isnan(early) and isnan(late))):
+                    share = share >= 0.5
+            for j in range(width):
+                early, late = self.edges[row, j], self.edges[row + 1, j]
+                out[i, j] = late if share == 1 else early + (share * (late - early) if share and early != late else 0)
+        return np.asarray(out)
+
+    cdef Py_ssize_t _level(self, double t, double* share) noexcept nogil:
+        cdef Py_ssize_t row = _cell(&self.times[0], self.times.shape[0], t)
+        share[0] = max(0.0, min(1.0, (t - self.times[row]) / (self.times[row + 1] - self.times[row])))
+        return row
+
+    cdef double _at(self, double t, double x, int derivative) noexcept nogil:
+        cdef double share
+        cdef double[6] column
+        cdef Py_ssize_t row = self._level(t, &share), first, stop, k
+        if share == 0 or share == 1:
+            return self._on_level(row + <int> share, x, derivative)
+        if derivative == 2:
+            # It jumps at a free boundary, so if one passes here, take the level that waits.
+            if self._passed(row, x) % 2 != self._passed(row + 1, x) % 2:
+                share = self._passed(row, x) % 2
+            return (1 - share) * self._on_level(row, x, 2) + share * self._on_level(row + 1, x, 2)
+        first, stop = max(row - 2, 0), min(row + 4, self.times.shape[0])
+        for k in range(first, stop):
+            column[k - first] = self._on_level(k, x, derivative)
+        return _smoothest_cubic(&self.times[first], column, stop - first, t, 0)
+
+    cdef Py_ssize_t _passed(self, Py_ssize_t row, double x) noexcept nogil:
+        """How many edges lie below x; an odd number means that one stops there."""
+        cdef Py_ssize_t count = 0
+        while count < self.edges.shape[1] and self.edges[row, count] < x:
+            count += 1
+        return count
+
+    cdef double _on_level(self, Py_ssize_t row, double x, int derivative) noexcept nogil:
+        """Use only nodes on the same side of every edge, and not the one nearest to an edge."""
+        cdef const double* nodes = &self.nodes[row % self.nodes.shape[0], 0]
+        cdef Py_ssize_t size = self.nodes.shape[1], passed = self._passed(row, x), first = 0, stop = size
+        cdef double low = self.edges[row, passed - 1] if passed else NAN
+        cdef double high = self.edges[row, passed] if passed < self.edges.shape[1] else NAN
+        if low > -INFINITY:
+            first = _cell(nodes, size, low)
+            first += (low > nodes[first]) + (2 * low > nodes[first] + nodes[first + 1])
+        if high < INFINITY:
+            stop = _cell(nodes, size, high) + 1
+            stop -= nodes[stop - 1] < high < (nodes[stop - 1] + nodes[stop]) / 2
+        if stop - first < 4:
+            first, stop = 0, size
+        x = max(nodes[0], min(x, nodes[size - 1]))
+        return _smoothest_cubic(nodes + first, &self.values[row, first], stop - first, x, derivative)

@@ -1,0 +1,93 @@
+"""What the finest few levels say together: the value, the stopping set and their errors."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from freeboundary.arrays import Floats
+from freeboundary.methods.finite_difference.refinement import extrapolate, limit_and_error
+from freeboundary.methods.finite_difference.stopping.layout import Layout
+from freeboundary.methods.finite_difference.stopping.level import Level
+from freeboundary.methods.results import Grid
+
+FLOOR = 1e-3
+ZERO = np.zeros(1)
+DEPTH = 2
+
+
+def floor_of(layout: Layout, level: Level) -> float:
+    """A thousandth of the largest value at t = 0, where those z deviations from the start count exp(-z²/2)."""
+    y, (low, high) = layout.survey.distance(level.nodes[0]), layout.survey.distance(np.array(layout.problem.starts))
+    away = y - np.minimum(np.maximum(y, low), high)
+    return max(FLOOR * float((np.abs(level.values[0]) * np.exp(-0.5 * away * away)).max()), 1e-300)
+
+
+def start_points(layout: Layout, level: Level) -> Floats:
+    """Where the error is measured: the start, or its ends and the level's nodes and midpoints within it."""
+    low, high = layout.problem.starts
+    if low == high:
+        return np.array([low])
+    nodes = level.nodes[0]
+    points = np.concatenate([nodes, (nodes[1:] + nodes[:-1]) / 2])
+    return np.append(points[(low < points) & (points < high)], (low, high))
+
+
+class Limit:
+    """Extrapolates levels whose grids double. `cut_error` is the relative error that all of them share."""
+
+    def __init__(self, layout: Layout, cut_error: float, levels: Sequence[Level]) -> None:
+        self.layout, self.levels, self.cut_error = layout, levels[-DEPTH:], cut_error
+        self.floor = floor_of(layout, levels[-1])
+        self.value_error = cut_error
+        if len(levels) > 1:
+            points = start_points(layout, levels[-1])
+            values = np.array([level.surface.sample(ZERO, points, 0) for level in levels[-4:]])
+            limit = extrapolate(values, DEPTH)
+            error = np.abs(limit - extrapolate(values[:-1], DEPTH)) / 2 + 0.05 * np.abs(values[-1] - values[-2])
+            self.value_error += float((error / np.maximum(np.abs(limit), self.floor)).max()) + 1e-13
+
+    @property
+    def worst_error(self) -> float:
+        return 2 * self.value_error
+
+    @property
+    def last_time(self) -> float:
+        """The latest time that is solved."""
+        horizon = self.layout.problem.horizon
+        return horizon if math.isfinite(horizon) else self.layout.survey.horizon / 8
+
+    def value(self, t: Floats, x: Floats, derivative: int) -> Floats:
+        values = np.array([level.surface.sample(self._clock(t), x, derivative) for level in self.levels])
+        limit = extrapolate(values, DEPTH)
+        if derivative == 2:  # It jumps at the boundaries, which the levels place a little differently.
+            limit = np.where(np.abs(limit - values[-1]) < 0.1 * np.abs(values[-1]), limit, values[-1])
+        return self.layout.problem.sign * limit
+
+    def edges(self, t: Floats, level: int = -1) -> Floats:
+        """A row for each time with the ends of the stopping set's intervals, padded with NaN."""
+        return self.levels[level].surface.intervals(self._clock(t))
+
+    def grid(self) -> Grid:
+        level, (low, high) = self.levels[-1], self.layout.survey.ends
+        rows = level.times <= self.last_time if math.isfinite(self.layout.survey.horizon) else level.times == 0
+        nodes = np.broadcast_to(level.nodes, level.values.shape)[rows]
+        columns = ((low.solved <= nodes) & (nodes <= high.solved)).any(0)
+        value, contact = (field[rows][:, columns] for field in (level.values, level.contact))
+        x = nodes[:, columns] if self.layout.moving else nodes[0, columns]
+        return Grid(level.times[rows], x, self.layout.problem.sign * value, contact)
+
+    def boundary_error(self) -> float:
+        times = self.levels[-1].times
+        t = times[times <= 0.99 * self.last_time]
+        return edge_distance(self.layout, self.edges(t), self.edges(t, -2))
+
+    def _clock(self, t: Floats) -> Floats:
+        return t if math.isfinite(self.layout.survey.horizon) else np.zeros(t.size)
+
+
+def edge_distance(layout: Layout, edges: Floats, others: Floats) -> float:
+    """The furthest that an edge in the solved range lies from its counterpart, at the times when it has one."""
+    low, high = layout.survey.ends
+    gaps = np.fmin.reduce(np.abs(edges[:, :, None] - np.where(np.isinf(others), np.nan, others)[:, None]), axis=2)
+    return float(np.fmax.reduce(gaps[(low.solved < edges) & (edges < high.solved)], initial=0))

@@ -1,0 +1,116 @@
+"""The value and the stopping set of a `StoppingProblem`."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from freeboundary import checks
+from freeboundary.arrays import Floats
+from freeboundary.methods.results import Grid, StoppingResult
+from freeboundary.plots.stopping import draw_stopping_set
+from freeboundary.problems.stopping import StoppingProblem
+from freeboundary.solutions.base import Solution
+from freeboundary.tables import Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+COMPARED_EDGES = 8
+
+
+class StoppingSolution(Solution[StoppingProblem, StoppingResult]):
+    """Stop on entering the stopping set. `error.value` is relative, and `error.boundary` is in units of x."""
+
+    @property
+    def solved_range(self) -> tuple[float, float]:
+        """The states that were solved: about five standard deviations of the process around `start`."""
+        return self.result.solved_range
+
+    @property
+    def floor(self) -> float:
+        """`tol` is relative to the value or, where that is nearer to zero, to this."""
+        return self.result.floor
+
+    @property
+    def grid(self) -> Grid:
+        """The times, nodes, values and contact set of the finest grid, before extrapolation."""
+        return self.result.grid()
+
+    def value(self, t: ArrayLike, state: ArrayLike, derivative: int = 0) -> Floats:
+        """The value, or its first or second derivative in the state. `t` and `state` broadcast."""
+        checks.one_of("derivative", derivative, (0, 1, 2))
+        times, states = np.broadcast_arrays(self._times(t), checks.floats("state", state))
+        shape, times, states = states.shape, times.flatten(), states.flatten()
+        low, high = self.solved_range
+        if (outside := (states < low) | (states > high)).any():
+            first = states[outside][0]
+            if not self.problem.domain[0] <= first <= self.problem.domain[1]:
+                raise ValueError(f"state={first:g} lies outside the domain {self.problem.domain}")
+            raise ValueError(
+                f"state={first:g} lies outside the solved range, {low:g} to {high:g}; "
+                "widen start to an interval that holds it and solve again"
+            )
+        value = self.result.value(times, states, int(derivative))
+        return (value if derivative or not value.size else self._meet_payoff(times, states, value)).reshape(shape)[()]
+
+    def stopping_set(self, t: float) -> list[tuple[float, float]]:
+        """The intervals (low, high) in which to stop at time `t`, in rising order."""
+        time = self._times(checks.number("t", t, infinite=True)).reshape(1)
+        if time[0] == self.problem.horizon < math.inf:
+            return [self.problem.domain]
+        low, high = self.solved_range
+        pairs = self.result.edges(time).reshape(-1, 2).tolist()
+        return [(max(a, low), min(b, high)) for a, b in pairs if a <= high and b >= low]
+
+    def headline(self) -> tuple[str, float]:
+        """The value at t = 0 and `start`, or at the middle of an interval."""
+        return "value", float(self.value(0, sum(self.problem.starts) / 2))
+
+    def boundary_sample(self) -> Floats:
+        low, high = self.solved_range
+        edges = self.result.edges(np.linspace(0, 0.99 * self._span, 100))
+        free = np.pad(np.where((low < edges) & (edges < high), edges, np.nan), ((0, 0), (0, COMPARED_EDGES)), constant_values=np.nan)
+        return np.sort(free)[:, :COMPARED_EDGES].T
+
+    def summary(self) -> dict[str, str]:
+        intervals = [f"[{low:.6g}, {high:.6g}]" for low, high in self.stopping_set(0)]
+        return super().summary() | {"stop at t = 0": " and ".join(intervals) or "nowhere"}
+
+    def table(self, t: ArrayLike | None = None) -> Table:
+        """A row for each interval of the stopping set at the times `t`, and a blank one where there is none."""
+        times = np.linspace(0, self._span, 11) if t is None else self._times(t).ravel()
+        blank = [(math.nan, math.nan)]
+        rows = [(time, *interval) for time in times for interval in self.stopping_set(time) or blank]
+        columns = dict(zip(("t", "low", "high"), np.reshape(rows, (-1, 3)).T, strict=True))
+        return Table(columns, "Stop while the state lies between low and high")
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The stopping set over time."""
+        t = self._span * np.sin(np.linspace(0, np.pi / 2, 300)) ** 2
+        return draw_stopping_set(ax, t, self.result.edges(t), self.problem.starts, self.solved_range)
+
+    @property
+    def _span(self) -> float:
+        """The times worth showing."""
+        horizon = self.problem.horizon
+        return horizon if math.isfinite(horizon) else 4 * self.result.pace
+
+    def _times(self, t: ArrayLike) -> Floats:
+        times = checks.times(t, self.problem.horizon)
+        if self.result.last_time < self.problem.horizon and (times > self.result.last_time).any():
+            raise ValueError(
+                f"t={times.max():g} is later than the times that were solved, up to {self.result.last_time:g}; "
+                "shift the coefficients' time so that it starts there, and solve again"
+            )
+        return times
+
+    def _meet_payoff(self, t: Floats, x: Floats, value: Floats) -> Floats:
+        """Exactly the payoff where one stops, and never worse than it."""
+        problem, edges = self.problem, self.result.edges(t)
+        with np.errstate(all="ignore"):
+            payoff = problem.sample("payoff", np.where(np.isinf(t), 0, t)[None], x[None])[0]
+        stopped = ((edges[:, ::2] <= x[:, None]) & (x[:, None] <= edges[:, 1::2])).any(1)
+        stopped |= t == (problem.horizon if math.isfinite(problem.horizon) else math.nan)
+        return np.where(np.isfinite(payoff) & (stopped | (problem.sign * (payoff - value) > 0)), payoff, value)
