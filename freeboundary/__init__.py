@@ -14,6 +14,7 @@ from freeboundary.solutions.sequential import SequentialSolution
 from freeboundary.solutions.stopping import StoppingSolution
 from freeboundary.solve import solve
 from freeboundary.studies.convergence import convergence
+from freeboundary.studies.cross_validation import cross_validate
 from freeboundary.studies.sweep import sweep
 from freeboundary.studies.work_precision import work_precision
 from freeboundary.tables import Table
@@ -32,6 +33,7 @@ __all__ = [
     "StoppingSolution",
     "Table",
     "convergence",
+    "cross_validate",
     "gallery",
     "solve",
     "sweep",

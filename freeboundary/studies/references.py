@@ -38,7 +38,7 @@ class Answer(NamedTuple):
 def closed_form(problem: object) -> Answer | None:
     """Wald's test, if the problem is one: two possible drifts, a 0-1 loss and no horizon."""
     match problem:
-        case SequentialTest(prior=Discrete(points=points), horizon=np.inf, loss="zero_one", one_sided=False):
+        case SequentialTest(prior=Discrete(points=points), horizon=np.inf, loss="zero_one", one_sided=None):
             if len(points) == 2:
                 return _wald(problem, float(np.ptp(points)) / problem.noise)
     return None

@@ -1,0 +1,5 @@
+"""`python -m freeboundary`."""
+
+from freeboundary.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,97 @@
+"""The commands' options."""
+
+import argparse
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from freeboundary.cli.priors import SYNTAX, parse_number, parse_numbers, parse_prior
+from freeboundary.problems.scales import SCALES
+from freeboundary.studies.convergence import REFINED
+
+NEGATIVE = re.compile(r"-(\.?\d|inf)", re.IGNORECASE)
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"freeboundary: error: {' '.join(message.split())}\n")
+
+    def read(self, words: Sequence[str]) -> argparse.Namespace:
+        # argparse takes -1e-3 and -1,0,1 for options; after a space it takes them for values.
+        return self.parse_args([f" {word}" if NEGATIVE.match(word) else word for word in words])
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="freeboundary", description="Optimal Bayesian sequential tests of a drift's sign.")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, purpose: str) -> Callable[..., object]:
+        layout = argparse.RawDescriptionHelpFormatter
+        own = commands.add_parser(
+            name, help=purpose, description=purpose, epilog=SYNTAX, formatter_class=layout
+        )
+        _describe_test(own.add_argument_group("the test").add_argument)
+        add = own.add_argument
+        add("--method", choices=("fd", "integral"), help="finite differences (default) or integral equations")
+        add("--json", action="store_true", help="print one JSON object")
+        add("--plot", metavar="FILE", help="save a picture, in the format of the file's extension")
+        return add
+
+    add = command("solve", "find the Bayes risk and the optimal boundaries")
+    add("--tol", type=number, help="the accuracy (default 1e-4)")
+    add("--times", **LIST, metavar="T,...", help="the times that the table lists")
+    add("--scale", choices=SCALES, default="pi", help="the scale of the picture (default pi)")
+    add("--cross-validate", action="store_true", help="solve by both methods; exit with 1 if they disagree")
+
+    add = command("converge", "show how the errors fall as the grid is refined")
+    add("--grids", **LIST, metavar="N,...", help="grid sizes (default 100,200,400,800)")
+    add("--refine", choices=REFINED, default="both", help="which sizes to refine (default both)")
+    return parser
+
+
+def _describe_test(add: Callable[..., object]) -> None:
+    """One option for each argument of SequentialTest."""
+    add("--prior", required=True, type=_explained(parse_prior), help="the law of the drift; see below")
+    add("--cost", required=True, type=number, help="the cost of waiting, per unit of time")
+    add("--horizon", type=number, default=math.inf, help="when a verdict is due (default inf)")
+    add("--threshold", type=number, default=0, help="H1 is drift >= threshold (default 0)")
+    add("--noise", type=number, default=1, help="the signal's sd over one unit of time (default 1)")
+    add("--false-positive-loss", type=number, default=1, metavar="LOSS", help="for a wrong H1 (default 1)")
+    add("--false-negative-loss", type=number, default=1, metavar="LOSS", help="for a wrong H0 (default 1)")
+    add(
+        "--loss",
+        type=_underscored,
+        choices=("zero_one", "linear"),
+        default="zero_one",
+        help="default zero_one",
+    )
+    add("--at-threshold", type=str.upper, choices=("H0", "H1"), help="where an atom on the threshold belongs")
+    add("--looks", **LIST, metavar="T,...", help="see the data only at these times")
+
+
+def _explained(parse: Callable[[str], Any]) -> Callable[[str], Any]:
+    """Keep the parser's own message, which argparse would replace with "invalid value"."""
+
+    def convert(text: str) -> Any:
+        try:
+            return parse(text)
+        except (ValueError, TypeError, OSError) as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return convert
+
+
+def _underscored(text: str) -> str:
+    return text.replace("-", "_")
+
+
+class _Joined(argparse.Action):
+    """Takes 1,2,3 and 1 2 3 alike."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        setattr(namespace, self.dest, [value for part in values for value in part])
+
+
+number = _explained(parse_number)
+LIST: dict[str, Any] = {"type": _explained(parse_numbers), "nargs": "+", "action": _Joined}

@@ -1,0 +1,97 @@
+"""Run a command: build the test, compute, print and save the picture."""
+
+import dataclasses
+import json
+import math
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import freeboundary as fb
+from freeboundary.cli.arguments import build_parser
+from freeboundary.plots.style import FIGURE
+from freeboundary.solve import DEFAULT_TOL
+
+METHODS = {"fd": fb.CrankNicolson(), "integral": fb.IntegralEquation()}
+
+
+class Report(NamedTuple):
+    sections: list[object]
+    """What is printed as text."""
+    record: dict[str, Any]
+    """What is printed as JSON."""
+    draw: Callable[..., object]
+    status: int = 0
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    parser = build_parser()
+    options = parser.read(sys.argv[1:] if words is None else words)
+    arguments = {field.name: getattr(options, field.name) for field in dataclasses.fields(fb.SequentialTest)}
+    command = {"solve": _solve, "converge": _converge}[options.command]
+    try:
+        report = command(fb.SequentialTest(**arguments), options)
+        text = "\n\n".join(map(str, report.sections))
+        print(json.dumps(_strict(report.record), allow_nan=False) if options.json else text, flush=True)
+        if options.plot:
+            _save(report.draw, Path(options.plot).expanduser())
+    except (ValueError, TypeError, OSError, fb.ConvergenceError) as error:
+        parser.error(str(error))
+    return report.status
+
+
+def _solve(test: fb.SequentialTest, options: Namespace) -> Report:
+    solution = fb.solve(test, METHODS.get(options.method), options.tol)
+    table = solution.table(options.times)
+    sections: list[object] = [solution, table]
+    record = {
+        "risk": solution.risk,
+        "error": solution.error._asdict(),
+        "tol": solution.tol,
+        "method": type(solution.method).__name__,
+        "asymptotes": solution.asymptotes,
+        "boundaries": table.to_records(),
+    }
+    agree = True
+    if options.cross_validate:
+        check = fb.cross_validate(test, options.tol or DEFAULT_TOL)
+        agree = check.agree
+        sections.append(check)
+        record["cross_validation"] = {
+            name: getattr(check, name) for name in ("agree", "risk_gap", "boundary_gap")
+        }
+    return Report(sections, record, partial(solution.plot, scale=options.scale), int(not agree))
+
+
+def _converge(test: fb.SequentialTest, options: Namespace) -> Report:
+    grids = {"grids": options.grids} if options.grids else {}
+    study = fb.convergence(test, method=METHODS.get(options.method), refine=options.refine, **grids)
+    record = {"risk": study.limit, "reference": study.reference, "grids": study.table().to_records()}
+    return Report([study], record, study.plot)
+
+
+def _save(draw: Callable[..., object], path: Path) -> None:
+    from matplotlib.figure import Figure  # Unlike pyplot, this never looks for a screen.
+
+    figure = Figure(**FIGURE)
+    draw(figure.add_subplot())
+    try:
+        figure.savefig(path, dpi=150, format=path.suffix[1:] or "png")
+    except (OSError, ValueError) as error:
+        raise ValueError(f"argument --plot: cannot save {path}: {error}") from None
+    print(f"Saved the picture as {path}", file=sys.stderr)
+
+
+def _strict(value: Any) -> Any:
+    """JSON has no infinity or NaN, so they become null."""
+    match value:
+        case dict():
+            return {name: _strict(item) for name, item in value.items()}
+        case list() | tuple():
+            return [_strict(item) for item in value]
+        case float() if not math.isfinite(value):
+            return None
+    return value

@@ -1,0 +1,74 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+import freeboundary as fb
+from freeboundary.cli.main import main
+from tests.references import STANDARD_RISK
+
+STANDARD = "--prior normal:0,1 --cost 0.05 --horizon 1"
+
+
+def record(capsys, line):
+    assert main([*line.split(), "--json"]) == 0
+    return json.loads(capsys.readouterr().out, parse_constant=pytest.fail)
+
+
+def test_the_module_runs_as_a_program(tmp_path):
+    words = [*f"-m freeboundary solve {STANDARD} --cross-validate --plot".split(), tmp_path / "rule.png"]
+    printed = subprocess.run([sys.executable, *words], capture_output=True, text=True, check=True).stdout
+    assert all(part in printed for part in ("0.28728", "lower_log_odds", "the methods agree"))
+    assert (tmp_path / "rule.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_every_argument_reaches_the_test(capsys):
+    found = record(
+        capsys,
+        "solve --prior discrete:-1,-1e-1,2 --cost 1e-2 --horizon 3 --threshold -1e-1 --noise 2 "
+        "--loss zero-one --false-positive-loss 2 --false-negative-loss 3 --at-threshold h0 "
+        "--method integral --times 0,1 2",
+    )
+    losses = {"false_positive_loss": 2, "false_negative_loss": 3, "at_threshold": "H0"}
+    test = fb.SequentialTest(fb.Discrete([-1, -0.1, 2]), 0.01, 3, threshold=-0.1, noise=2, **losses)
+    solution = fb.solve(test, fb.IntegralEquation())
+    assert found["risk"] == solution.risk
+    assert found["boundaries"] == solution.table([0, 1, 2]).to_records()
+
+
+def test_infinite_boundaries_are_null(capsys):
+    found = record(capsys, "solve --prior discrete:1,2 --cost 1")
+    assert (found["risk"], found["boundaries"][0]["lower_x"]) == (0, None)
+
+
+def test_converge(capsys, tmp_path):
+    found = record(capsys, f"converge {STANDARD} --grids 100,200,400 --plot {tmp_path}/orders.svg")
+    assert found["risk"] == pytest.approx(STANDARD_RISK, rel=1e-5)
+    assert [row["value_order"] for row in found["grids"]] == [None, *[pytest.approx(2, abs=0.2)] * 2]
+    assert "<svg" in (tmp_path / "orders.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"),
+    [
+        ("--cost -1e-3", "cost must be positive"),
+        ("--cost cheap", "--cost: 'cheap' is not a number"),
+        ("--noise nan", "noise"),
+        ("--prior normal:0", "normal takes the arguments mean, sd"),
+        ("--prior normal:0,-1", "sd must be positive"),
+        ("--prior t", "t takes the arguments df, loc, scale"),
+        ("--prior gaussian:0,1", "there is no prior 'gaussian'"),
+        ("--prior discrete:-1,0,1", "at_threshold"),
+        ("--prior draws:missing.txt", "missing.txt"),
+        ("--tol 1e-12", "tol=1e-06"),
+        ("--times 2", "horizon"),
+        ("--scale odds", "--scale"),
+        ("--plot missing/rule.png", "--plot"),
+    ],
+)
+def test_bad_input_gets_one_line(capsys, extra, message):
+    with pytest.raises(SystemExit, match="2"):
+        main(f"solve {STANDARD} {extra}".split())
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line

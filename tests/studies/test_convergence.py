@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+import freeboundary as fb
+from freeboundary.studies.references import Answer, closed_form, extrapolate
+from tests.references import STANDARD_RISK, build_test, load, standard_test
+
+
+def test_the_standard_test_converges_at_second_order():
+    study = fb.convergence(standard_test(), [100, 200, 400, 800])
+    assert "IntegralEquation" in study.reference
+    np.testing.assert_allclose(study.orders["value"], 2, atol=0.2)
+    assert study.orders["boundary"].mean() >= 1.7
+    assert abs(study.limit / STANDARD_RISK - 1) < study.errors["value"][-1] / 10
+    assert list(study.to_pandas()["n"]) == [100, 200, 400, 800]
+
+
+@pytest.mark.parametrize("reference", ["extrapolation", STANDARD_RISK])
+def test_every_reference_finds_the_true_errors(reference):
+    study = fb.convergence(standard_test(), [100, 200, 400], reference=reference)
+    assert "extrapolation" in study.reference
+    np.testing.assert_allclose(study.errors["value"], np.abs(study.values / STANDARD_RISK - 1), rtol=0.1)
+
+
+@pytest.mark.parametrize(("refine", "sizes"), [("space", (50, 200)), ("time", (200, 50))])
+def test_one_size_can_be_refined_alone(refine, sizes):
+    study = fb.convergence(standard_test(), [50, 100, 200], refine=refine)
+    assert (study.solutions[0].method.n_space, study.solutions[0].method.n_time) == sizes
+    assert "extrapolation" in study.reference
+
+
+def test_the_closed_form_is_walds():
+    test = fb.SequentialTest(fb.Discrete([-0.5, 0.5]), 0.05)
+    assert closed_form(test).value == pytest.approx(0.2705934199165, rel=1e-11)
+    assert fb.convergence(test, [50, 100]).reference == "the closed form"
+    row = load("sequential_test")["two-point-cheap"]
+    assert closed_form(build_test(row["test"])).value == pytest.approx(row["risk"], rel=1e-9)
+
+
+def test_extrapolation_finds_the_order_on_uneven_grids():
+    sizes = [30, 70, 100]
+    limit = extrapolate(sizes, [Answer("", 1 + n**-1.5, np.array([2 - n**-3, np.inf])) for n in sizes])
+    assert limit.value == pytest.approx(1, abs=1e-7)
+    assert limit.boundaries == pytest.approx([2, np.inf], abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"grids": 100}, {"grids": [200, 100]}, {"refine": "all"}, {"reference": "closed_form"}],
+)
+def test_bad_options_are_named(options):
+    with pytest.raises(ValueError, match=f"^{next(iter(options))}"):
+        fb.convergence(standard_test(), **options)
+
+
+def test_work_precision_keeps_to_the_tolerances_that_a_method_reaches():
+    table = fb.work_precision(standard_test(), tols=[1e-3, 1e-7], repeats=1).table()
+    assert list(table["method"]) == ["CrankNicolson", "IntegralEquation", "IntegralEquation"]
+    assert np.all(table["boundary_error"] <= table["tol"])

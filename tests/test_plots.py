@@ -1,0 +1,38 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+
+import freeboundary as fb
+from tests.references import standard_test
+
+TEST = standard_test()
+PLOTS = {
+    "boundaries": lambda: fb.solve(TEST).plot,
+    "one-sided": lambda: fb.solve(standard_test(prior=fb.Discrete([1]))).plot,
+    "value": lambda: fb.solve(TEST).plot_value,
+    "volatility": lambda: fb.solve(TEST).plot_volatility,
+    "cross-validation": lambda: fb.cross_validate(TEST).plot,
+    "convergence": lambda: fb.convergence(TEST, [50, 100]).plot,
+    "work-precision": lambda: fb.work_precision(TEST, tols=[1e-2, 1e-3]).plot,
+    "sweep": lambda: fb.sweep(standard_test, {"cost": [0.1, 0.2], "horizon": [1, 2]}).plot,
+}
+
+
+@pytest.mark.parametrize("name", PLOTS)
+def test_a_plot_labels_the_axes_it_is_given_and_changes_no_setting(name):
+    settings, (figure, ax) = plt.rcParams.copy(), plt.subplots()
+    assert PLOTS[name]()(ax) is ax
+    figure.canvas.draw()
+    assert all([ax.get_xlabel(), ax.get_ylabel(), ax.has_data()])
+    assert plt.get_fignums() == [figure.number]
+    assert plt.rcParams == settings
+
+
+@pytest.mark.parametrize("scale", ["pi", "log_odds", "x"])
+def test_the_curves_are_the_boundaries(scale):
+    solution = fb.solve(standard_test(horizon=np.inf, false_positive_loss=2))
+    upper, lower = solution.plot(scale=scale, until=5).lines
+    assert upper.get_xdata()[-1] == 5
+    np.testing.assert_allclose(
+        [lower.get_ydata(), upper.get_ydata()], solution.boundaries(upper.get_xdata(), scale)
+    )
