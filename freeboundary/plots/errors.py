@@ -22,6 +22,8 @@ def draw_errors(
     ylabel: str = "error",
 ) -> "Axes":
     """Curves that are added to an `ax` which has some already get new colours and no second set of slopes."""
+    from matplotlib.ticker import LogFormatter
+
     ax = axes(ax, xlabel, ylabel)
     earlier = len(ax.get_legend_handles_labels()[0])
     rounding = np.finfo(float).eps
@@ -34,15 +36,8 @@ def draw_errors(
         for slope in slopes:
             guide = 3 * max(heights.max(), rounding) * (ends / ends[0]) ** slope
             ax.loglog(ends, guide, color=GREY, linestyle=":", linewidth=1)
-            ax.text(
-                ends[1],
-                1.15 * guide[1],
-                f"slope −{-slope}",
-                color=GREY,
-                ha="center",
-                va="bottom",
-                size="small",
-            )
-        ax.margins(0.08)
+            ax.text(ends[1], guide[1], f" slope −{-slope}", color=GREY, va="center", size="small")
+        ax.margins(x=0.15)
+    ax.xaxis.set(major_formatter=LogFormatter(), minor_formatter=LogFormatter())
     ax.legend(frameon=False)
     return ax

@@ -13,7 +13,11 @@ if TYPE_CHECKING:
 
 
 def draw_stopping_set(
-    ax: "Axes | None", t: Floats, edges: Floats, starts: tuple[float, float], solved_range: tuple[float, float]
+    ax: "Axes | None",
+    t: Floats,
+    edges: Floats,
+    starts: tuple[float, float],
+    solved_range: tuple[float, float],
 ) -> "Axes":
     """`edges` has a row for each time, with the ends of the intervals in turn and NaN where there are none."""
     ax = axes(ax, TIME, "state x")

@@ -52,6 +52,17 @@ class SequentialSolution(Solution[SequentialTest, SequentialResult]):
         """The limits in π, as t grows, of the boundaries with no horizon. None under a linear loss."""
         return self.problem.asymptotes
 
+    @property
+    def first_move(self) -> str:
+        """What to do before any data: "continue", "accept H0" or "accept H1"."""
+        if self.problem.one_sided:
+            return f"accept {self.problem.one_sided}"
+        standard = self.problem.standard
+        lower, upper = standard.kink + self.result.offsets(np.zeros(1))[:, 0]
+        return (
+            "accept H1" if standard.start >= upper else "accept H0" if standard.start <= lower else "continue"
+        )
+
     def boundaries(self, t: ArrayLike, scale: str = "pi") -> tuple[Floats, Floats]:
         """The lower and upper boundaries at `t`, a number or an array, in "pi", "log_odds" or "x"."""
         checks.one_of("scale", scale, SCALES)
@@ -83,7 +94,9 @@ class SequentialSolution(Solution[SequentialTest, SequentialResult]):
         times, pi = np.broadcast_arrays(times, checks.floats("state", state))
         if ((pi < 0) | (pi > 1)).any():
             raise ValueError("state is the probability of H1, so it must lie between 0 and 1")
-        if test.one_sided:
+        if test.one_sided and test.loss == "linear":
+            value = np.zeros(pi.shape)  # One verdict is free, whatever π is.
+        elif test.one_sided:
             value = stopping_loss(test.false_positive_loss, test.false_negative_loss, logit(pi), derivative)
         else:
             value = value_at(test.standard, self.result, times.ravel(), pi.ravel(), int(derivative))
@@ -100,7 +113,7 @@ class SequentialSolution(Solution[SequentialTest, SequentialResult]):
         )
 
     def summary(self) -> dict[str, str]:
-        return super().summary() | {"at the start": self._first_move()}
+        return super().summary() | {"at the start": self.first_move}
 
     def table(self, t: ArrayLike | None = None) -> Table:
         """The boundaries in all three scales at the times `t`: by default the looks, or a spread of times."""
@@ -136,15 +149,6 @@ class SequentialSolution(Solution[SequentialTest, SequentialResult]):
 
     def _plot_times(self, until: float | None) -> Floats:
         return plot_times(self.problem, None if until is None else checks.positive("until", until))
-
-    def _first_move(self) -> str:
-        if self.problem.one_sided:
-            return f"accept {self.problem.one_sided}"
-        standard = self.problem.standard
-        lower, upper = standard.kink + self.result.offsets(np.zeros(1))[:, 0]
-        return (
-            "accept H1" if standard.start >= upper else "accept H0" if standard.start <= lower else "continue"
-        )
 
 
 def _one_sided_boundary(test: SequentialTest, scale: str) -> float:

@@ -44,7 +44,7 @@ class ConvergenceStudy(Tabulated):
         """Observed orders between successive grids; negative where the error grew."""
         refinement = np.diff(np.log(self.grids))
         return {
-            name: -np.diff(np.log(np.maximum(errors, np.finfo(float).eps))) / refinement
+            name: np.diff(-np.log(np.maximum(errors, np.finfo(float).eps))) / refinement
             for name, errors in self.errors.items()
         }
 

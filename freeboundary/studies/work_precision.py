@@ -34,8 +34,10 @@ class WorkPrecision(Tabulated):
         checks.one_of("error", error, ("boundary", "value"))
         table = self.table()
         rows = {name: table["method"] == name for name in table.columns["method"]}
-        curves = {name: (table["seconds"][own], table[f"{error}_error"][own]) for name, own in rows.items()}
-        return draw_errors(ax, "seconds", curves, slopes=(-1,), ylabel=f"{error} error")
+        curves = {
+            name: (1e3 * table["seconds"][own], table[f"{error}_error"][own]) for name, own in rows.items()
+        }
+        return draw_errors(ax, "milliseconds", curves, slopes=(-1,), ylabel=f"{error} error")
 
 
 def work_precision(

@@ -37,6 +37,11 @@ def test_the_linear_loss_of_stopping_is_the_normal_loss_function():
     assert solution.value(1, 0.5) == pytest.approx(np.sqrt(2) / np.sqrt(2 * np.pi), rel=1e-10)
 
 
+def test_a_linear_loss_is_nothing_on_the_threshold():
+    test = fb.SequentialTest(fb.Discrete([0, 1]), 0.05, loss="linear", at_threshold="H0")
+    assert fb.solve(test).value(0, 0.5) == 0
+
+
 @pytest.mark.parametrize(("state", "derivative", "named"), [(1.5, 0, "state"), (0.5, 3, "derivative")])
 def test_bad_queries_are_named(solution, state, derivative, named):
     with pytest.raises(ValueError, match=f"^{named} "):
