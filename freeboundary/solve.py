@@ -3,11 +3,15 @@
 from typing import Any, NamedTuple, overload
 
 from freeboundary import checks
+from freeboundary.methods.counts import CountRecursion
 from freeboundary.methods.finite_difference.method import CrankNicolson
 from freeboundary.methods.integral.method import IntegralEquation
+from freeboundary.methods.looks import Recursion
+from freeboundary.problems.poisson import PoissonTest
 from freeboundary.problems.sequential import SequentialTest
 from freeboundary.problems.stopping import StoppingProblem
 from freeboundary.solutions.base import Solution
+from freeboundary.solutions.poisson import PoissonSolution
 from freeboundary.solutions.sequential import SequentialSolution
 from freeboundary.solutions.stopping import StoppingSolution
 
@@ -34,6 +38,10 @@ def kind_of(problem: object) -> Kind:
             return Kind("a test watched continuously", SequentialSolution, (CrankNicolson, IntegralEquation))
         case StoppingProblem():
             return Kind("a stopping problem", StoppingSolution, (CrankNicolson,))
+        case SequentialTest():
+            return Kind("a test with looks", SequentialSolution, (Recursion,))
+        case PoissonTest():
+            return Kind("a Poisson test", PoissonSolution, (CountRecursion,))
     raise TypeError(f"problem must be a SequentialTest, PoissonTest or StoppingProblem, not {problem!r:.60}")
 
 
@@ -41,6 +49,8 @@ def kind_of(problem: object) -> Kind:
 def solve(problem: SequentialTest, method: Any = None, tol: float | None = None) -> SequentialSolution: ...
 @overload
 def solve(problem: StoppingProblem, method: Any = None, tol: float | None = None) -> StoppingSolution: ...
+@overload
+def solve(problem: PoissonTest, method: Any = None, tol: float | None = None) -> PoissonSolution: ...
 @overload
 def solve(problem: object, method: Any = None, tol: float | None = None) -> Any: ...
 def solve(problem: object, method: Any = None, tol: float | None = None) -> Any:

@@ -1,0 +1,205 @@
+"""The first passage of a Brownian motion through two moving boundaries, for all drifts at once.
+
+The density of leaving through boundary y at time t is R(t)/t times the density of X at (t, y(t)), and the
+rate R does not depend on the drift. A bridge from the origin to a point on a boundary has certainly left by
+then, which gives Fortet's equation 1 = Σ ∫ R(s)/s · (the bridge's density at (s, y(s))) ds. It is solved by
+collocation with a polynomial on each panel, and needs no derivative of the boundaries.
+"""
+
+from libc.math cimport M_PI, fabs, sqrt
+
+from freeboundary._ext.interrupt cimport allow_interrupt
+from freeboundary._ext.simd cimport Input, Output, vector_exp, vectorised
+
+import numpy as np
+from numpy.polynomial import legendre
+
+
+cdef enum:
+    TERMS = 8
+    UNKNOWNS = 2 * TERMS
+    SHAPE = 9
+    NODES = 16
+
+cdef double POINTS[TERMS]
+cdef double GAUSS[NODES]
+cdef double WEIGHTS[NODES]
+POINTS = legendre.leggauss(TERMS)[0]
+GAUSS = legendre.leggauss(NODES)[0]
+WEIGHTS = legendre.leggauss(NODES)[1]
+
+# Exponents: one this large leaves nothing, and a Gauss rule copes with this much change.
+cdef double VANISHED = 30, STEEP = 20
+
+
+cdef struct Target:
+    double t
+    double x
+
+
+cdef struct Source:
+    # A boundary on one panel, which ends `ago` before the target.
+    const double* shape
+    double length
+    double ago
+
+
+def rates(const double[::1] edges, const double[:, :, ::1] shapes):
+    """R as TERMS powers of z in [-1, 1] for each side and panel, given the boundaries as SHAPE powers."""
+    cdef Py_ssize_t panels = shapes.shape[1], k, work = 0
+    cdef double[:, :, ::1] rate = np.empty((2, panels, TERMS))
+    # For each panel and side at the Gauss nodes: the time left in the panel, 1/s, the boundary and the mass.
+    cdef double[:, :, :, ::1] history = np.empty((panels, 2, 4, NODES))
+    cdef double system[UNKNOWNS][UNKNOWNS + 1]
+    cdef int row, side, i
+    with nogil:
+        for k in range(panels):
+            for row in range(UNKNOWNS):
+                _equation(edges, shapes, rate, history, k, row // TERMS, POINTS[row % TERMS], system[row])
+            _eliminate(system)
+            for side in range(2):
+                for i in range(TERMS):
+                    rate[side, k, i] = system[side * TERMS + i][UNKNOWNS]
+                _record(edges[k], edges[k + 1], &shapes[side, k, 0], &rate[side, k, 0], &history[k, side, 0, 0])
+            allow_interrupt(&work, 2 * k * UNKNOWNS * NODES)
+    return rate.base
+
+
+cdef inline void _equation(
+    const double[::1] edges, const double[:, :, ::1] shapes, double[:, :, ::1] rate, double[:, :, :, ::1] history,
+    Py_ssize_t k, int own, double z, double* row,
+) noexcept nogil:
+    """Fortet's equation at the point z of panel k on the side `own`."""
+    cdef double into = (edges[k + 1] - edges[k]) * (1 + z) / 2, known = 0, part
+    cdef Target target = Target(edges[k] + into, _horner(&shapes[own, k, 0], SHAPE, z))
+    cdef double moments[TERMS]
+    cdef Source source
+    cdef Py_ssize_t j
+    cdef int side, i
+    for j in range(k + 1):
+        source.length = edges[j + 1] - edges[j]
+        source.ago = (edges[k] - edges[j + 1]) + into
+        if source.ago > source.length / 8:
+            _distant(&history[j, 0, 0, 0], source.ago, target.t, target.x, &part)
+            known += part
+            continue
+        for side in range(2):
+            source.shape = &shapes[side, j, 0]
+            for i in range(TERMS):
+                moments[i] = 0
+            _nearby(&target, &source, sqrt(max(source.ago, 0)), sqrt(source.ago + source.length), moments, 0)
+            for i in range(TERMS):
+                if j == k:
+                    row[side * TERMS + i] = moments[i]
+                else:
+                    known += moments[i] * rate[side, j, i]
+    row[UNKNOWNS] = sqrt(2 * M_PI / target.t) - known
+
+
+cdef inline double _horner(const double* powers, int count, double z) noexcept nogil:
+    cdef double total = powers[count - 1]
+    cdef int i
+    for i in range(count - 2, -1, -1):
+        total = total * z + powers[i]
+    return total
+
+
+cdef void _record(double start, double end, const double* shape, const double* rate, double* out) noexcept nogil:
+    cdef double half = (end - start) / 2, inverse
+    cdef int i
+    for i in range(NODES):
+        inverse = 1 / (start + half * (1 + GAUSS[i]))
+        out[i], out[NODES + i] = half * (1 - GAUSS[i]), inverse
+        out[2 * NODES + i] = _horner(shape, SHAPE, GAUSS[i])
+        out[3 * NODES + i] = half * WEIGHTS[i] * _horner(rate, TERMS, GAUSS[i]) * inverse * sqrt(inverse)
+
+
+cdef vectorised _distant(Input history, double ago, double t, double x, Output total) noexcept nogil:
+    """Both sides of a panel that is far enough back for its own Gauss rule."""
+    cdef double terms[NODES]
+    cdef double lag, inverse, line, fall, below, above
+    cdef int i
+    for i in range(NODES):
+        lag = ago + history[i]
+        inverse, line = 1 / lag, x - lag * (x / t)
+        fall = -0.5 * t * history[NODES + i] * inverse
+        below, above = history[2 * NODES + i] - line, history[6 * NODES + i] - line
+        terms[i] = sqrt(inverse) * (
+            history[3 * NODES + i] * vector_exp(fall * below * below)
+            + history[7 * NODES + i] * vector_exp(fall * above * above)
+        )
+    total[0] = _sum(terms)
+
+
+cdef inline double _sum(const double* v) noexcept nogil:
+    cdef double quarter[4]
+    cdef int i
+    for i in range(4):
+        quarter[i] = (v[i] + v[i + 4]) + (v[i + 8] + v[i + 12])
+    return (quarter[0] + quarter[2]) + (quarter[1] + quarter[3])
+
+
+cdef void _nearby(
+    const Target* target, const Source* source, double low, double high, double* moments, int depth
+) noexcept nogil:
+    """Integrate over the root of the lag, which removes the singularity, halving where the kernel is steep."""
+    cdef double near = _exponent(target, source, low + 1e-4 * (high - low))
+    cdef double middle = _exponent(target, source, (low + high) / 2)
+    cdef double far = _exponent(target, source, high - 1e-4 * (high - low))
+    cdef double least = min(near, middle, far)
+    if least > VANISHED:
+        return
+    # Where the kernel rises from nothing at a lag of 0, what counts is how abruptly it does so.
+    if depth < 40 and (max(middle, far) - least > STEEP or (near - least > STEEP and middle < 12)):
+        _nearby(target, source, low, (low + high) / 2, moments, depth + 1)
+        _nearby(target, source, (low + high) / 2, high, moments, depth + 1)
+    else:
+        _moments(source.shape, source.length, source.ago, target.t, target.x, low, high, moments)
+
+
+cdef inline double _exponent(const Target* target, const Source* source, double root) noexcept nogil:
+    cdef double lag = root * root, z = 1 - 2 * (lag - source.ago) / source.length
+    cdef double gap = _horner(source.shape, SHAPE, z) - target.x + lag * target.x / target.t
+    return 0.5 * gap * gap * target.t / (lag * (target.t - lag))
+
+
+cdef vectorised _moments(
+    Input shape, double length, double ago, double t, double x, double low, double high, Output moments
+) noexcept nogil:
+    cdef double z[NODES]
+    cdef double terms[NODES]
+    cdef double half = (high - low) / 2, root, lag, both, inverse, gap
+    cdef int i, power
+    for i in range(NODES):
+        root = low + half * (1 + GAUSS[i])
+        lag = root * root
+        both = 1 / (lag * (t - lag))
+        inverse = both * lag
+        z[i] = 1 - (lag - ago) * (2 / length)
+        gap = _horner(shape, SHAPE, z[i]) - x + lag * (x / t)
+        terms[i] = 2 * half * WEIGHTS[i] * inverse * sqrt(inverse) * vector_exp(-0.5 * t * gap * gap * both)
+    for power in range(TERMS):
+        moments[power] += _sum(terms)
+        for i in range(NODES):
+            terms[i] *= z[i]
+
+
+cdef vectorised _eliminate(double[UNKNOWNS][UNKNOWNS + 1] system) noexcept nogil:
+    """Gauss-Jordan elimination with pivoting, which leaves the solution in the last column."""
+    cdef double pivot[UNKNOWNS + 1]
+    cdef double factor
+    cdef int column, row, best, i
+    for column in range(UNKNOWNS):
+        best = column
+        for row in range(column + 1, UNKNOWNS):
+            if fabs(system[row][column]) > fabs(system[best][column]):
+                best = row
+        factor = 1 / system[best][column]
+        for i in range(UNKNOWNS + 1):
+            pivot[i], system[best][i] = system[best][i] * factor, system[column][i]
+        for row in range(UNKNOWNS):
+            factor = system[row][column]
+            for i in range(UNKNOWNS + 1):
+                system[row][i] -= factor * pivot[i]
+        for i in range(UNKNOWNS + 1):
+            system[column][i] = pivot[i]

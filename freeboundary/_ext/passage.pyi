@@ -1,0 +1,3 @@
+from freeboundary.arrays import Floats
+
+def rates(edges: Floats, shapes: Floats) -> Floats: ...

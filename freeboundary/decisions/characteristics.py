@@ -1,0 +1,128 @@
+"""How often a rule accepts H1, and how long it takes."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from freeboundary import checks
+from freeboundary.arrays import Floats
+from freeboundary.decisions.law import StoppingLaw
+from freeboundary.decisions.procedure import VERDICTS, procedure_of
+from freeboundary.methods.results import ConvergenceError
+from freeboundary.plots.curves import draw_curves
+from freeboundary.plots.decisions import draw_law
+from freeboundary.tables import Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+TIGHTEST_TOL = 1e-10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class OperatingCharacteristics:
+    """`power` and `expected_time` have the shape of `drift`. Over the prior, `drift` is None."""
+
+    drift: Floats | None
+    power: Floats
+    """The probability of accepting H1."""
+    expected_time: Floats
+    expected_loss: float | None
+    """Over the prior: the expected loss from wrong verdicts."""
+    risk: float | None
+    """Over the prior: `expected_loss` plus the expected cost of waiting."""
+    _law: StoppingLaw
+    _drift_name: str
+
+    def stopped_by(self, t: ArrayLike, verdict: str | None = None) -> Floats:
+        """The probability of a verdict by time t: "accept H0", "accept H1" or either.
+
+        The result has the shape of `drift` followed by that of `t`.
+        """
+        checks.one_of("verdict", verdict, (None, *VERDICTS))
+        times = checks.times(t, np.inf)
+        both = self._law.cdf(times.ravel())
+        chance = both.sum(axis=1) if verdict is None else both[:, VERDICTS.index(verdict)]
+        return np.minimum(chance, 1).reshape(np.shape(self.power) + times.shape)[()]
+
+    def stopping_law(self) -> tuple[Floats, Floats, Floats]:
+        """Increasing times, and the probabilities of accepting H0 and of accepting H1 at each.
+
+        They are never negative and sum to 1. Where stopping has a density, they are a quadrature rule for it.
+        """
+        times, masses = self._law.nodes()
+        order = np.argsort(times, kind="stable")
+        accept_h0, accept_h1 = (masses[:, side, order].reshape(*np.shape(self.power), -1) for side in (0, 1))
+        return times[order], accept_h0, accept_h1
+
+    def table(self) -> Table:
+        columns = {"power": self.power, "expected_time": self.expected_time}
+        if self.drift is None:
+            columns |= {"expected_loss": np.array(self.expected_loss), "risk": np.array(self.risk)}
+        else:
+            columns = {"drift": self.drift} | columns
+        title = "Operating characteristics" + (" over the prior" if self.drift is None else "")
+        return Table({name: np.ravel(column) for name, column in columns.items()}, title)
+
+    def plot(self, ax: "Axes | None" = None, what: str | None = None, label: str = "") -> "Axes":
+        """Draw "power" or "expected_time" against the drift, or the "stopping_law" of one drift or the prior."""
+        single = np.size(self.power) == 1
+        what = what or ("stopping_law" if single else "power")
+        checks.one_of("what", what, ("stopping_law",) if single else ("power", "expected_time"))
+        if self.drift is None or single:
+            times, *masses = self.stopping_law()
+            end = times[np.searchsorted(np.add(*masses).cumsum(), 0.999)]
+            t = np.linspace(0, 1.02 * end, 500)
+            return draw_law(ax, t, *(self.stopped_by(t, verdict).ravel() for verdict in VERDICTS))
+        order = np.argsort(self.drift, axis=None)
+        ylabel = "probability of accepting H1" if what == "power" else "expected time to a verdict"
+        curve = {label: getattr(self, what).ravel()[order]}
+        return draw_curves(ax, self._drift_name, ylabel, self.drift.ravel()[order], curve)
+
+    def __repr__(self) -> str:
+        return repr(self.table())
+
+    def _repr_html_(self) -> str:
+        return self.table()._repr_html_()
+
+
+def operating_characteristics(
+    solution: Any, drift: ArrayLike | None = None, *, tol: float | None = None
+) -> OperatingCharacteristics:
+    """Score a test's solution, or a `Rule`, at each true drift (or rate), or averaged over the prior.
+
+    `tol` bounds the error that this calculation adds to the power and, relatively, to the expected time.
+    By default it is a tenth of the solution's, and 1e-6 for a `Rule`.
+    """
+    procedure = procedure_of(solution)
+    tol = max(procedure.tol, TIGHTEST_TOL) if tol is None else checks.positive("tol", tol)
+    if not TIGHTEST_TOL <= tol < 1:
+        raise ValueError(f"tol must lie between {TIGHTEST_TOL:g} and 1, not at {tol:g}")
+    drifts = None if drift is None else procedure.checked_drifts(drift).copy()
+    test = procedure.needs_prior() if drifts is None else None
+    if drifts is not None and not drifts.size:
+        raise ValueError("drift is empty; give at least one, or None for the average over the prior")
+    if procedure.opening:
+        atoms = np.zeros((1 if drifts is None else drifts.size, 2, 1))
+        atoms[:, int(procedure.opening.accepts_h1)] = 1
+        law, loss = StoppingLaw.of_atoms(np.zeros(1), atoms), procedure.opening_loss() if test else None
+    elif drifts is None:
+        law, loss = procedure.prior_law(min(tol, 1e-4))
+    else:
+        law, loss = procedure.law(drifts.ravel(), min(tol, 1e-4)), None
+    times, masses = law.nodes()
+    by_verdict = masses.sum(axis=-1)
+    totals = by_verdict.sum(axis=1)
+    if not (missing := np.abs(totals - 1).max()) <= 10 * tol:
+        raise ConvergenceError(
+            f"the stopping law misses {missing:.1e} of its mass at tol={tol:g}; loosen tol"
+        )
+    shape = () if drifts is None else drifts.shape
+    power = (by_verdict[:, 1] / totals).reshape(shape)[()]
+    expected_time = ((masses @ times).sum(axis=1) / totals).reshape(shape)[()]
+    risk = None if test is None or loss is None else loss + test.cost * float(expected_time)
+    return OperatingCharacteristics(
+        drifts, power, expected_time, loss, risk, law.over(totals), procedure.drift_name
+    )

@@ -1,0 +1,54 @@
+"""The laws of x, in standard units, under which a rule is scored."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from freeboundary.arrays import Floats
+from freeboundary.problems.filtering import posterior_at
+from freeboundary.problems.standard import StandardTest
+
+REACH = 10.0
+"""The standard deviations beyond which no path strays."""
+
+
+class Drifts:
+    """One law for each drift."""
+
+    def __init__(self, drifts: Floats) -> None:
+        self.drifts = drifts
+        self.least, self.most = float(drifts.min()), float(drifts.max())
+        self.speed = max(-self.least, self.most)
+
+    def log_density(self, t: Floats, x: Floats) -> Floats:
+        """Of x/√t, less that of the standard normal at 0, with a row for each law; x has a row for each side."""
+        root = np.sqrt(2 * t)
+        z = x / root - self.drifts[:, None, None] * (t / root)
+        return -z * z
+
+    def confine(self, t: Floats, boundaries: Floats, scale: float) -> Floats:
+        """Move boundaries that no path can reach to the edge of where paths go, which makes them finite."""
+        margin = REACH * np.sqrt(t + scale)
+        return np.minimum(np.maximum(boundaries, self.least * t - margin), self.most * t + margin)
+
+
+@dataclass(frozen=True)
+class PriorParts:
+    """The prior's parts on H0 and on H1, and then the same two weighted by the loss if that is linear."""
+
+    test: StandardTest
+    speed = 0.0
+
+    def log_density(self, t: Floats, x: Floats) -> Floats:
+        parts = [*posterior_at(self.test.belief, t, x)[:2]]
+        if self.test.reweighted:
+            weighted = posterior_at(self.test.decision, t, x)[:2]
+            parts += [part - math.log(self.test.start_weight) for part in weighted]
+        return np.array(parts) - x * x / (2 * t)
+
+    def confine(self, t: Floats, boundaries: Floats, scale: float) -> Floats:
+        return boundaries
+
+
+Laws = Drifts | PriorParts

@@ -1,0 +1,63 @@
+"""At which look, and with which verdict, a path stops."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import expit
+
+from freeboundary._ext.filter import Filter
+from freeboundary._ext.survival import Survival
+from freeboundary.arrays import Floats
+from freeboundary.decisions.diffusion.laws import REACH, Drifts
+from freeboundary.problems.filtering import posterior_at
+from freeboundary.problems.standard import StandardTest
+
+
+def stops_under_drifts(looks: Floats, boundaries: Floats, laws: Drifts, tol: float) -> Floats:
+    """The chances with shape (drifts, 2, looks)."""
+    stops = np.zeros((laws.drifts.size, 2, looks.size))
+    reachable = laws.confine(looks[:1], np.array([[-math.inf], [math.inf]]), 0)[:, 0]
+    for k, lower, upper, survival in _arrivals(looks, laws.confine(looks, boundaries, 0), reachable, tol):
+        stops[:, :, k] = survival.under_drifts(laws.drifts, lower, upper)[::2].T
+    return stops
+
+
+def stops_under_prior(looks: Floats, boundaries: Floats, test: StandardTest, tol: float) -> Floats:
+    """The same for each of `PriorParts`.
+
+    Wrong verdicts happen near the boundaries. Right ones reach as far as the prior's tails, so they are
+    found as what is left.
+    """
+    filters = {test.belief: 1.0, test.decision: test.start_weight}
+    running = np.concatenate([_parts(law) for law in filters])
+    stops = np.zeros((running.size, 2, looks.size))
+    edge = REACH * math.sqrt(looks[0])
+    reachable = np.array([min(boundaries[0, 0], -edge), max(boundaries[1, 0], edge)])
+    for k, lower, upper, survival in _arrivals(looks, boundaries, reachable, tol):
+        edge = REACH * math.sqrt(looks[k])
+        below, between, above = (
+            np.concatenate(
+                [np.divide(survival.under_prior(law, *ends), total) for law, total in filters.items()]
+            )
+            for ends in ((-edge, lower), (lower, upper), (upper, edge))
+        )
+        stopped = running - between
+        stops[::2, :, k] = np.transpose([stopped - above, above])[::2]
+        stops[1::2, :, k] = np.transpose([below, stopped - below])[1::2]
+        running = between
+    return np.maximum(stops, 0)
+
+
+def _parts(law: Filter) -> Floats:
+    return expit(np.array([-1, 1]) * posterior_at(law, 0, 0).log_odds)
+
+
+def _arrivals(
+    looks: Floats, boundaries: Floats, reachable: Floats, tol: float
+) -> Iterator[tuple[int, float, float, Survival]]:
+    survival = Survival(looks[0], reachable[0], reachable[1], max(min(tol / looks.size, 1e-8), 1e-12))
+    for k, (lower, upper) in enumerate(boundaries.T.tolist()):
+        yield k, lower, upper, survival
+        if k + 1 == looks.size or not survival.advance(lower, upper, looks[k + 1]):
+            return

@@ -1,0 +1,209 @@
+"""The procedure of a `Rule`, and of a sequential test's solution."""
+
+import math
+from abc import abstractmethod
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit
+
+from freeboundary import checks
+from freeboundary._ext.paths import walk
+from freeboundary.arrays import Floats
+from freeboundary.decisions.diffusion.laws import Drifts, Laws, PriorParts
+from freeboundary.decisions.diffusion.looks import stops_under_drifts, stops_under_prior
+from freeboundary.decisions.diffusion.mesh import Mesh
+from freeboundary.decisions.diffusion.passage import first_passage
+from freeboundary.decisions.diffusion.span import Corridor
+from freeboundary.decisions.diffusion.steps import straight_steps
+from freeboundary.decisions.law import StoppingLaw
+from freeboundary.decisions.procedure import VERDICTS, Flags, Path, Procedure, Stop, procedure_of
+from freeboundary.decisions.rule import Rule
+from freeboundary.plots.boundaries import draw_boundaries
+from freeboundary.problems.sequential import SequentialTest
+from freeboundary.solutions.sequential import SequentialSolution
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Honest data with twice the stated noise are refused with a chance below exp(-DOUBT) at each value.
+DOUBT = 14
+
+
+class Watcher(Procedure):
+    """`origin` and `noise` give the standard units, and `scale` is the corridor's."""
+
+    drift_name = "true drift"
+    drawstyle = "default"
+
+    horizon: float
+    origin: float
+    noise: float
+    scale: float
+
+    @abstractmethod
+    def prior_parts(self) -> PriorParts: ...
+
+    @abstractmethod
+    def late_verdict(self, t: float, x: float) -> bool:
+        """Whether to accept H1 on data that first pass the horizon at t."""
+
+    def checked_drifts(self, drift: ArrayLike) -> Floats:
+        return checks.floats("drift", drift)
+
+    def law(self, drifts: Floats, tol: float) -> StoppingLaw:
+        laws = Drifts((drifts - self.origin) / self.noise)
+        if self.looks is None:
+            return StoppingLaw(*first_passage(self._corridor(), laws, tol))
+        stops = stops_under_drifts(self.looks, self._standard(self.looks), laws, tol)
+        return StoppingLaw.of_atoms(self.looks, stops)
+
+    def prior_law(self, tol: float) -> tuple[StoppingLaw, float]:
+        laws = self.prior_parts()
+        test = laws.test
+        if self.looks is None:
+            edges, parts = first_passage(self._corridor(), laws, tol)
+            law = StoppingLaw(edges, parts[:1] + parts[1:2])
+        else:
+            parts = stops_under_prior(self.looks, self._standard(self.looks), test, tol)
+            law = StoppingLaw.of_atoms(self.looks, parts[:1] + parts[1:2])
+        loss = test.false_positive_loss * parts[-2, 1].sum() + test.false_negative_loss * parts[-1, 0].sum()
+        return law, float(test.start_weight * loss)
+
+    def opening_loss(self) -> float:
+        test = self.prior_parts().test
+        losses = test.false_negative_loss * expit(test.start), test.false_positive_loss * expit(-test.start)
+        return float(test.start_weight * min(losses))
+
+    def run(
+        self, drifts: Floats, given: Floats | None, traced: int, rng: np.random.Generator
+    ) -> tuple[Floats, Flags, list[Path]]:
+        laws: Laws = self.prior_parts() if given is None else Drifts((given - self.origin) / self.noise)
+        standard, watched = (drifts - self.origin) / self.noise, self.looks is None
+        if self.looks is None:
+            mesh = Mesh.fit(self._corridor(), laws, 1e-5)
+            plain, detailed = straight_steps(mesh), straight_steps(mesh, at_least=100)
+        else:
+            lines = laws.confine(self.looks, self._standard(self.looks), 0).T[..., None].repeat(2, axis=-1)
+            plain = detailed = np.append(0, self.looks), np.ascontiguousarray(lines)
+        edges = detailed[0]
+        trace = np.full((traced, edges.size - 1), np.nan)
+        shown = walk(*detailed, watched, standard[:traced], rng, trace)
+        rest = walk(*plain, watched, standard[traced:], rng)
+        paths = []
+        for row, time, accepts_h1, end in zip(trace, *shown, strict=True):
+            passed = ~np.isnan(row)
+            t, x = np.r_[0, edges[1:][passed], time], np.r_[0, row[passed], end]
+            paths.append(Path(t, self.origin * t + self.noise * x, VERDICTS[int(accepts_h1)]))
+        return np.append(shown[0], rest[0]), np.append(shown[1], rest[1]), paths
+
+    def screen(
+        self, tally: tuple[float, float], t: Floats, x: Floats, increments: Floats
+    ) -> tuple[float, float]:
+        """Each increment less what the earlier ones predict is an independent normal, whatever the drift."""
+        known = int(t[0] == 0)
+        before, lengths = t[known:-1], np.diff(t[known:])
+        surprise = (increments[known:] - lengths * x[known:-1] / before) / self.noise
+        squares = np.append(tally[0], surprise**2 * before / (lengths * t[known + 1 :])).cumsum()
+        count = tally[1] + np.arange(squares.size)
+        for i in np.flatnonzero(squares > 4 * (count + 2 * np.sqrt(count * DOUBT) + 2 * DOUBT))[:1]:
+            raise ValueError(
+                f"by t = {t[known + i]:g} the increments spread like a noise of "
+                f"{self.noise * math.sqrt(squares[i] / count[i]):.3g}, but the rule has noise={self.noise:g}; "
+                "give rises in X and not running totals, check t, or solve again with the right noise"
+            )
+        return float(squares[-1]), float(count[-1])
+
+    def watch(self, t: Floats, x: Floats) -> Stop | None:
+        within = int(np.searchsorted(t, self.horizon, side="right"))
+        start = 1
+        while start < within:  # Boundaries cost far more than data, so look no further than needed.
+            chunk = slice(start, min(8 * start + 1024, within))
+            doubtful = start + self.doubtful(t[chunk], x[chunk])
+            lower, upper = self.boundaries(t[doubtful])
+            for i in np.flatnonzero((x[doubtful] <= lower) | (x[doubtful] >= upper))[:1]:
+                return Stop(float(t[doubtful[i]]), bool(x[doubtful[i]] >= upper[i]))
+            start = chunk.stop
+        return Stop(float(t[within]), self.late_verdict(t[within], x[within])) if within < t.size else None
+
+    def doubtful(self, t: Floats, x: Floats) -> "np.typing.NDArray[np.intp]":
+        """The indices of the data that may lie outside the boundaries."""
+        return np.arange(t.size)
+
+    def plot(self, ax: "Axes | None", until: float) -> "Axes":
+        t = min(until, self.horizon) * np.sin(np.linspace(0.01, np.pi / 2, 300)) ** 2
+        if self.looks is not None:
+            t = self.looks[: np.searchsorted(self.looks, until) + 1]
+        return draw_boundaries(ax, t, self.boundaries(t), "x", at_looks=self.looks is not None)
+
+    def _standard(self, t: Floats) -> Floats:
+        return (self.boundaries(t) - self.origin * t) / self.noise
+
+    def _corridor(self) -> Corridor:
+        return Corridor(self._standard, self.horizon, min(self.scale, self.horizon / 4))
+
+
+@procedure_of.register(Rule)
+class RuleWatcher(Watcher):
+    def __init__(self, rule: Rule) -> None:
+        self.rule, self.test, self.tol = rule, None, 1e-6
+        self.horizon, self.origin, self.noise = rule.horizon, 0.0, rule.noise
+        self.looks = None if rule.looks is None else np.array(rule.looks)
+        lower, upper = rule.at(np.zeros(1))[:, 0].tolist()
+        self.opening = None if lower < 0 < upper else Stop(0.0, upper <= 0)
+        nearest = min(-lower, upper) / rule.noise
+        self.scale = nearest**2 if nearest < 1e100 else min(rule.horizon, 1.0)
+
+    def boundaries(self, t: Floats) -> Floats:
+        return self.rule.at(t)
+
+    def prior_parts(self) -> PriorParts:
+        raise NotImplementedError
+
+    def late_verdict(self, t: float, x: float) -> bool:
+        return bool(x >= self.rule.at(np.array([self.horizon]))[1, 0])
+
+
+@procedure_of.register(SequentialSolution)
+class OptimalWatcher(Watcher):
+    test: SequentialTest
+
+    def __init__(self, solution: SequentialSolution) -> None:
+        test = solution.problem
+        self.solution, self.test, self.tol = solution, test, min(solution.tol or 1, 1e-4) / 10
+        self.horizon, self.origin, self.noise = test.horizon, test.threshold, test.noise
+        self.looks = None if test.looks is None else np.array(test.looks)
+        move = solution.summary()["at the start"]
+        self.opening = Stop(0.0, move == VERDICTS[1]) if move in VERDICTS else None
+        self.scale = min(test.time_scale, 4 * solution.risk / test.cost)
+
+    def boundaries(self, t: Floats) -> Floats:
+        return np.array(self.solution.boundaries(t, "x"))
+
+    def prior_parts(self) -> PriorParts:
+        return PriorParts(self.test.standard)
+
+    def opening_loss(self) -> float:
+        return 0.0 if self.test.one_sided else super().opening_loss()
+
+    def h1_holds(self, drifts: Floats) -> Flags:
+        return drifts > self.origin if self.test.at_threshold == "H0" else drifts >= self.origin
+
+    def loss_weights(self, drifts: Floats) -> Floats | float:
+        return np.abs(drifts - self.origin) if self.test.loss == "linear" else 1.0
+
+    def late_verdict(self, t: float, x: float) -> bool:
+        return bool(x >= self.test.on_scale(np.array([t]), np.zeros((2, 1)), "x")[1, 0])
+
+    def doubtful(self, t: Floats, x: Floats) -> "np.typing.NDArray[np.intp]":
+        """Optimal boundaries are smooth, so chords with a wide margin for their bend clear most data."""
+        stride = 64
+        if t.size < 16 * stride:
+            return np.arange(t.size)
+        knots = np.append(t[:-1:stride], t[-1])
+        both, middles = self.boundaries(knots), self.boundaries((knots[1:] + knots[:-1]) / 2)
+        margin = 4 * np.abs(middles - (both[:, 1:] + both[:, :-1]) / 2) + 1e-2 * (middles[1] - middles[0])
+        margin = np.append(margin.repeat(stride, axis=1), margin[:, -1:], axis=1)[:, : t.size]
+        lower, upper = (np.interp(t, knots, side) for side in both)
+        return np.flatnonzero((x <= lower + margin[0]) | (x >= upper - margin[1]))

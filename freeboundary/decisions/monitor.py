@@ -1,0 +1,97 @@
+"""A test that is under way."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from freeboundary import checks
+from freeboundary.arrays import Floats
+from freeboundary.decisions.procedure import CONTINUE, VERDICTS, Stop, procedure_of
+from freeboundary.plots.decisions import draw_paths
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True)
+class Status:
+    """Where a test stands after all the data so far. A `Rule` has no prior, and so no posterior."""
+
+    verdict: str
+    """One of "continue", "accept H0" and "accept H1"."""
+    stopped_at: float | None
+    t: float
+    x: float
+    posterior: float | None
+    """The probability of H1."""
+    posterior_mean: float | None
+
+
+class Monitor:
+    """Feeds data to a test's solution, or to a `Rule`, as they arrive. `status` is the latest report."""
+
+    def __init__(self, solution: Any) -> None:
+        self._procedure = procedure_of(solution)
+        self._stop, self._tally = self._procedure.opening, (0.0, 0.0)
+        self._history = [(np.zeros(1), np.zeros(1))]
+        self.status = self._report(self._stop, 0.0, 0.0)
+
+    def update(self, increments: ArrayLike, t: ArrayLike | None = None) -> Status:
+        """Take in the rises in X, or the counts of events, since the last value.
+
+        `t` is the time since the start at the end of each value: by default one unit later than the last.
+        One `t` for many values is that of the last, with the others spaced evenly. Data after the stop move
+        the posterior and leave the verdict. Data that are refused leave the monitor as it was.
+        """
+        rises = np.atleast_1d(checks.floats("increments", increments))
+        if rises.ndim > 1:
+            raise ValueError(f"increments must be a number or a flat list, not of shape {rises.shape}")
+        times, x = self._times(t, rises.size), np.append(self.status.x, rises).cumsum()
+        if not rises.size:
+            return self.status
+        tally = self._procedure.screen(self._tally, times, x, rises)
+        stop = self._stop or self._procedure.first_stop(times, x)
+        status = self._report(stop, float(times[-1]), float(x[-1]))
+        self._stop, self._tally, self.status = stop, tally, status
+        self._history.append((times[1:], x[1:]))
+        return status
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The data so far against the boundaries, in the verdict's colour up to the stop and grey after it."""
+        t, x = np.concatenate(self._history, axis=1)
+        paths = [(t, x, CONTINUE)]
+        if self._stop:
+            seen = np.searchsorted(t, self._stop.time * (1 + 1e-12), side="right")
+            paths.append(
+                (np.append(t[:seen], self._stop.time), np.append(x[:seen], x[seen - 1]), self.status.verdict)
+            )
+        return draw_paths(self._procedure.plot(ax, 1.25 * t[-1] or 1.0), paths, self._procedure.drawstyle)
+
+    def __repr__(self) -> str:
+        return f"Monitor({self.status!r})"
+
+    def _times(self, t: ArrayLike | None, count: int) -> Floats:
+        """The time of the last value so far, and then those of the new ones."""
+        now = self.status.t
+        if t is None:
+            return now + np.arange(count + 1.0)
+        given = checks.floats("t", t)
+        if given.ndim and given.shape != (count,):
+            raise ValueError(
+                f"t must hold one time for each of the {count} increments, not shape {given.shape}"
+            )
+        times = np.append(now, given) if given.ndim else np.linspace(now, given, count + 1)
+        for i in np.flatnonzero(times[1:] <= times[:-1])[:1]:
+            raise ValueError(
+                f"t is out of order: {times[i + 1]:g} does not come after {times[i]:g}; "
+                "give increasing times since the start, and add up values that share a time"
+            )
+        return times
+
+    def _report(self, stop: Stop | None, t: float, x: float) -> Status:
+        test = self._procedure.test
+        belief = (float(test.posterior(t, x)), float(test.posterior_mean(t, x))) if test else (None, None)
+        verdict, time = (VERDICTS[stop.accepts_h1], stop.time) if stop else (CONTINUE, None)
+        return Status(verdict, time, t, x, *belief)

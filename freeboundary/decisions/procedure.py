@@ -1,0 +1,125 @@
+"""A rule together with the kind of data that it watches: all that scoring, simulation and monitoring need."""
+
+from abc import ABC, abstractmethod
+from functools import singledispatch
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from freeboundary.arrays import Floats
+from freeboundary.decisions.law import StoppingLaw
+from freeboundary.problems.looks import ROUNDING, locate
+from freeboundary.problems.poisson import PoissonTest
+from freeboundary.problems.sequential import SequentialTest
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Flags = NDArray[np.bool_]
+CONTINUE, ACCEPT_H0, ACCEPT_H1 = "continue", "accept H0", "accept H1"
+VERDICTS = (ACCEPT_H0, ACCEPT_H1)
+
+
+class Stop(NamedTuple):
+    time: float
+    accepts_h1: bool
+
+
+class Path(NamedTuple):
+    """One test's data, up to its verdict."""
+
+    t: Floats
+    x: Floats
+    verdict: str
+
+
+class Procedure(ABC):
+    """Everything is in the user's units. A "drift" is the mean rise of X per unit of time, whatever X is."""
+
+    drift_name: ClassVar[str]
+    drawstyle: ClassVar[str]
+
+    test: SequentialTest | PoissonTest | None
+    """None for a rule with no prior."""
+    tol: float
+    looks: Floats | None
+    opening: Stop | None
+    """The verdict before any data, if there is one."""
+
+    @abstractmethod
+    def boundaries(self, t: Floats) -> Floats:
+        """A row for each side."""
+
+    @abstractmethod
+    def checked_drifts(self, drift: ArrayLike) -> Floats: ...
+
+    @abstractmethod
+    def law(self, drifts: Floats, tol: float) -> StoppingLaw:
+        """The stopping law at each drift, for a test that does not stop at once."""
+
+    @abstractmethod
+    def prior_law(self, tol: float) -> tuple[StoppingLaw, float]:
+        """The same over the prior, with the expected loss."""
+
+    @abstractmethod
+    def opening_loss(self) -> float:
+        """The expected loss of the opening verdict."""
+
+    def h1_holds(self, drifts: Floats) -> Flags:
+        return drifts >= (self.test.threshold if self.test else 0)
+
+    def loss_weights(self, drifts: Floats) -> Floats | float:
+        """What the loss of a wrong verdict is multiplied by at each drift."""
+        return 1.0
+
+    @abstractmethod
+    def run(
+        self, drifts: Floats, given: Floats | None, traced: int, rng: np.random.Generator
+    ) -> tuple[Floats, Flags, list[Path]]:
+        """Simulate a test for each drift: its time, whether it accepts H1, and the first `traced` paths.
+
+        `given` holds the distinct drifts, or is None if they were drawn from the prior.
+        """
+
+    @abstractmethod
+    def screen(
+        self, tally: tuple[float, float], t: Floats, x: Floats, increments: Floats
+    ) -> tuple[float, float]:
+        """Refuse data that cannot be of this kind. `tally` starts at (0, 0) and is passed on to the next call.
+
+        Here and below, t and x begin with the last state that was seen before.
+        """
+
+    @abstractmethod
+    def watch(self, t: Floats, x: Floats) -> Stop | None:
+        """The first verdict on these data, for a rule with no looks."""
+
+    @abstractmethod
+    def plot(self, ax: "Axes | None", until: float) -> "Axes":
+        """Draw the boundaries in X."""
+
+    def first_stop(self, t: Floats, x: Floats) -> Stop | None:
+        if self.looks is None:
+            return self.watch(t, x)
+        first, last = np.searchsorted(self.looks, t[[0, -1]] * (1 + ROUNDING), side="right")
+        due = self.looks[first:last]
+        index, seen = locate(t, due)
+        lower, upper = self.boundaries(due)
+        for i in np.flatnonzero(~seen | (x[index] <= lower) | (x[index] >= upper))[:1]:
+            if not seen[i]:
+                raise ValueError(
+                    f"the data skip the look at t = {due[i]:g}; give a value that ends at that time"
+                )
+            return Stop(float(due[i]), bool(x[index[i]] >= upper[i]))
+        return None
+
+    def needs_prior(self) -> SequentialTest | PoissonTest:
+        if self.test is None:
+            raise ValueError("a Rule has no prior to average over; give drift")
+        return self.test
+
+
+@singledispatch
+def procedure_of(solution: object) -> Procedure:
+    raise TypeError(f"expected the solution of a test, from fb.solve, or an fb.Rule, not {solution!r:.60}")

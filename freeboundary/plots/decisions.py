@@ -1,0 +1,38 @@
+"""What a rule does: its boundaries as counts, its power and duration, and paths against it."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from freeboundary.arrays import Floats
+from freeboundary.plots.boundaries import TIME, draw_boundaries
+from freeboundary.plots.curves import draw_curves
+from freeboundary.plots.style import ACCEPT_H0, ACCEPT_H1, GREY
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+COLOURS = {"accept H0": ACCEPT_H0, "accept H1": ACCEPT_H1, "continue": GREY}
+
+
+def draw_counts(ax: "Axes | None", t: Floats, boundaries: Floats, at_looks: bool) -> "Axes":
+    """Boundaries that hold at each time or, unless `at_looks`, from each time until the next."""
+    if not at_looks:
+        t, boundaries = np.repeat(t, 2)[1:], np.repeat(boundaries, 2, axis=1)[:, :-1]
+    ax = draw_boundaries(ax, t, boundaries, "x", at_looks=at_looks)
+    ax.set_ylabel("count of events")
+    return ax
+
+
+def draw_paths(ax: "Axes", paths: Iterable[tuple[Floats, Floats, str]], drawstyle: str) -> "Axes":
+    """Each path is its times, its values and its verdict, which is marked at its end."""
+    for t, x, verdict in paths:
+        ax.plot(t, x, color=COLOURS[verdict], linewidth=0.8, alpha=0.7, drawstyle=drawstyle)
+        ax.plot(t[-1], x[-1], "o", color=COLOURS[verdict], markersize=4)
+    return ax
+
+
+def draw_law(ax: "Axes | None", t: Floats, accept_h0: Floats, accept_h1: Floats) -> "Axes":
+    curves = {"accepted H0": accept_h0, "accepted H1": accept_h1}
+    return draw_curves(ax, TIME, "probability of a verdict by t", t, curves)
