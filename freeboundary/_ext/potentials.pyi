@@ -6,6 +6,7 @@ from freeboundary.arrays import Floats
 PANEL_ROWS: int
 KINK_ROW: int
 LOG_TOTAL_ROW: int
+LOG_JUMP_ROW: int
 
 def region_potential(
     panels: Floats, lead: float, distances: Floats, finest: Floats, step: float

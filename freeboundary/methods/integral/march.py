@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from freeboundary._ext import potentials
 from freeboundary.arrays import Floats
 from freeboundary.methods.integral.clock import nodes
-from freeboundary.methods.integral.curves import DISTANCES, OFFSETS, Curves
+from freeboundary.methods.integral.curves import DISTANCES, Curves
 from freeboundary.methods.integral.window import Window, given_curves
 from freeboundary.methods.results import ConvergenceError
 from freeboundary.problems.standard import StandardTest
@@ -17,6 +18,7 @@ from freeboundary.problems.standard import StandardTest
 MOST_ATTEMPTS = 1000
 SHORTEST_PANEL = 1e-6
 SIDES = np.array([[-1.0], [1.0]])
+_WATCHED = np.array([0, 1, potentials.LOG_JUMP_ROW])
 
 
 class Resolution(NamedTuple):
@@ -123,10 +125,8 @@ def _extrapolate(curves: Curves, phases: Floats) -> Floats:
 
 
 def _roughness(panel: Floats) -> float:
-    """The size of the last Chebyshev terms: of the boundaries in log-odds, or relative to the width in x."""
-    tails = panel[:4] @ _last_terms(panel.shape[1] - 1)
-    (lower, upper), (low, high) = tails[DISTANCES], panel[DISTANCES, 0]
-    return float(max(np.abs(tails[OFFSETS]).max(), np.abs(upper - lower).max() / (high - low)))
+    """The size of the last Chebyshev terms of the boundaries in log-odds, and of the kink's log strength."""
+    return float(np.abs(panel[_WATCHED] @ _last_terms(panel.shape[1] - 1)).max())
 
 
 @cache
