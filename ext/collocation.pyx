@@ -205,7 +205,7 @@ cdef class Collocation:
             )
 
     def solve(self, double step, double accuracy):
-        """Move all nodes but the latest until an update is below `accuracy`. Return the iterations, or 0."""
+        """Move all nodes but the latest until the next update would be below `accuracy`. Return the iterations, or 0."""
         cdef int iterations
         with nogil:
             iterations = self._newton(step, accuracy)
@@ -215,7 +215,7 @@ cdef class Collocation:
         cdef int count = self.grid.size - 1, iteration, j, side
         cdef double finest[MOST_NODES]
         cdef double blend[MOST_UNKNOWNS]
-        cdef double update
+        cdef double update, previous = 0
         cdef System system
         system.size = 2 * count
         for j in range(count):
@@ -231,8 +231,9 @@ cdef class Collocation:
             if not update < 20:
                 return 0
             self._follow_boundaries(count)
-            if update < accuracy:
+            if update * (update / previous if update < previous else 1) < accuracy:
                 return iteration
+            previous = update
         return 0
 
     cdef double _time_scale(self, int j, int side) noexcept nogil:
@@ -254,7 +255,7 @@ cdef class Collocation:
         return True
 
     cdef double _update(self, const System* system) noexcept nogil:
-        """Take Newton's step, shortened if it is large. Return its size in log-odds or relative to the width."""
+        """Take Newton's step, shortened if it is large. Return its size: in log-odds, or more if narrow."""
         cdef double relative = 0, size = 0, move, damping
         cdef int row, j, side
         for row in range(system.size):
@@ -265,7 +266,7 @@ cdef class Collocation:
             size = max(size, fabs(move * self.panel[SLOPE + side, j]))
         for j in range(system.size // 2):
             move = system.entry[2 * j + 1][system.size] - system.entry[2 * j][system.size]
-            size = max(size, fabs(move) / (self.panel[DISTANCE + 1, j] - self.panel[DISTANCE, j]))
+            size = max(size, 1e-2 * fabs(move) / (self.panel[DISTANCE + 1, j] - self.panel[DISTANCE, j]))
         damping = min(1, 0.5 / relative)
         for row in range(system.size):
             self.panel[DISTANCE + row % 2, row // 2] += damping * system.entry[row][system.size]

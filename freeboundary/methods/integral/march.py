@@ -33,7 +33,7 @@ class Resolution(NamedTuple):
         return cls(tol, min(14, round(3 - math.log10(tol))), min(2.2, 1.4 * (tol / 1e-9) ** (1 / 16)))
 
     def finer(self) -> "Resolution":
-        return Resolution(self.tol / 3, self.degree + 2, 0.8 * self.step)
+        return Resolution(self.tol, self.degree + 2, 0.8 * self.step)
 
 
 class Marched(NamedTuple):
@@ -96,7 +96,7 @@ def _solve_panel(curves: Curves, phases: Floats, guess: Floats, step: float, all
         height = max(-lower, upper)
     longer, collocation = curves.extended(phases, guess)
     # Boundaries far from the kink make the kernels peak sharply.
-    return longer, collocation.solve(step / math.sqrt(1 + height / 6), allowed)
+    return longer, collocation.solve(step / math.sqrt(1 + height / 6), max(allowed / 2, 1e-10))
 
 
 def _allowed(window: Window, tol: float, phase: float) -> float:

@@ -3,20 +3,41 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from freeboundary.methods.integral.refinement import solve_to
+from freeboundary import checks
+from freeboundary.methods.integral import fixed
+from freeboundary.methods.integral.ending import Ending
+from freeboundary.methods.integral.refinement import TIGHTEST, solve_to
 from freeboundary.methods.integral.rule import Rule
 from freeboundary.methods.results import SequentialResult
 from freeboundary.problems.standard import StandardTest
 
+MOST_NODES = 12_800
+
 
 @dataclass(frozen=True)
 class IntegralEquation:
-    """Solve the pair of integral equations that the boundaries satisfy."""
+    """Solve the pair of integral equations that a sequential test's boundaries satisfy.
+
+    Give `n_time` to solve at that many times, four to a polynomial piece (it is rounded up to a multiple of
+    four), or leave it out to choose the pieces and their degree so that `tol` is met.
+    """
 
     n_time: int | None = None
-    tightest_tol: ClassVar[float] = 1e-9
+
+    tightest_tol: ClassVar[float] = TIGHTEST
+
+    def __post_init__(self) -> None:
+        if self.n_time is None:
+            return
+        object.__setattr__(self, "n_time", checks.whole("n_time", self.n_time, least=fixed.DEGREE))
+        if self.n_time > MOST_NODES:
+            raise ValueError(
+                f"n_time={self.n_time} would take too long, since the work grows as its square; "
+                f"use n_time={MOST_NODES} or less, or give a tol in its place"
+            )
 
     def run(self, problem: StandardTest, tol: float | None) -> SequentialResult:
-        solved = solve_to(problem, tol or 1e-9)
-        rule = Rule(solved.curves, solved.window.handover)
-        return SequentialResult(solved.risk, rule.offsets, rule.gain, lambda: solved.error, solved.work)
+        tol = tol or TIGHTEST
+        solved = solve_to(problem, tol) if self.n_time is None else fixed.solve_on(problem, self.n_time)
+        rule = Rule(solved.curves, solved.window.handover, Ending(problem, tol))
+        return SequentialResult(solved.risk, rule.offsets, rule.gain, solved.estimate, solved.work)

@@ -2,47 +2,47 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from freeboundary.arrays import Floats
 from freeboundary.methods.integral import value
 from freeboundary.methods.integral.curves import Curves
-from freeboundary.methods.integral.refinement import solve_to
-from freeboundary.problems.filtering import posterior_at, signal_at
+from freeboundary.methods.integral.ending import Ending
 from freeboundary.problems.late import late_gain, late_offsets
-from freeboundary.problems.standard import StandardTest
-
-_BATCH = 1024
 
 
 @dataclass(frozen=True, eq=False)
 class Rule:
     curves: Curves
     handover: float
+    ending: Ending
 
     def offsets(self, t: Floats) -> Floats:
         offsets = np.zeros((2, t.size))
-        solved, late = self._stages(t)
+        solved, late, ending = self._stages(t)
         offsets[:, solved] = self.curves.offsets(t[solved])
         if late.any():
             offsets[:, late] = late_offsets(self.curves.test, t[late])
+        if ending.any():
+            offsets[:, ending] = self.ending.offsets(t[ending])
         return offsets
 
     def gain(self, t: Floats, log_odds: Floats, derivative: int) -> Floats:
-        test, gain = self.curves.test, np.zeros(t.size)
-        solved, late = self._stages(t)
-        gain[late] = late_gain(test, t[late], log_odds[late], derivative)
-        lower, upper = test.kink + self.offsets(np.maximum(t, self.curves.clock.origin))
-        waiting = np.flatnonzero(solved & (lower < log_odds) & (log_odds < upper))
-        waiting = waiting[np.argsort(t[waiting])]
-        cuts = np.union1d(np.flatnonzero(np.diff(t[waiting])) + 1, np.arange(0, waiting.size, _BATCH))
-        for batch in np.split(waiting, cuts)[1:]:
-            gain[batch] = value.gain(self.curves, t[batch[0]], log_odds[batch], derivative)
+        gain = np.zeros(t.size)
+        solved, late, ending = self._stages(t)
+        gain[solved] = value.gain(self.curves, t[solved], log_odds[solved], derivative)
+        if late.any():
+            gain[late] = late_gain(self.curves.test, t[late], log_odds[late], derivative)
+        if ending.any():
+            gain[ending] = self.ending.gain(t[ending], log_odds[ending], derivative)
         return gain
 
-    def _stages(self, t):
+    def _stages(self, t: Floats) -> tuple[NDArray[np.bool_], NDArray[np.bool_], NDArray[np.bool_]]:
+        """Which times are solved, late, and late but near a horizon. The horizon itself is none of them."""
         horizon = self.curves.test.horizon
         running = (t < horizon) | (horizon == math.inf)
-        return running & (t <= self.handover), running & (t > self.handover)
+        late = running & (t > self.handover)
+        ending = late & (t > self.ending.begins) if horizon < math.inf and late.any() else late & False
+        return running & ~late, late & ~ending, ending

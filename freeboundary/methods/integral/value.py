@@ -17,6 +17,7 @@ from freeboundary.problems.standard import StandardTest
 _POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(12)
 _DEVIATIONS = 9.0
 _STEP = 0.6
+_BATCH = 1024
 
 
 def risk(curves: Curves, final: float) -> float:
@@ -34,9 +35,20 @@ def final_risk(curves: Curves) -> float:
     return float(_final(curves, 0, np.zeros(1), np.zeros(1))[0, 0])
 
 
-def gain(curves: Curves, t: float, log_odds: Floats, derivative: int) -> Floats:
-    """g - v, or a derivative in probability, at one time and at states strictly between the boundaries."""
-    test, t = curves.test, max(t, curves.clock.origin)
+def gain(curves: Curves, t: Floats, log_odds: Floats, derivative: int) -> Floats:
+    """g - v, or a derivative in probability. States that share a time share most of the work."""
+    t, gains = np.maximum(t, curves.clock.origin), np.zeros(t.size)
+    lower, upper = curves.test.kink + curves.offsets(t)
+    waiting = np.flatnonzero((lower < log_odds) & (log_odds < upper))
+    waiting = waiting[np.argsort(t[waiting])]
+    cuts = np.union1d(np.flatnonzero(np.diff(t[waiting])) + 1, np.arange(0, waiting.size, _BATCH))
+    for batch in np.split(waiting, cuts)[1:]:
+        gains[batch] = _gain_inside(curves, t[batch[0]], log_odds[batch], derivative)
+    return gains
+
+
+def _gain_inside(curves: Curves, t: float, log_odds: Floats, derivative: int) -> Floats:
+    test = curves.test
     x = signal_at(test.decision, t, log_odds)
     state = posterior_at(test.decision, t, x)
     since = curves.since(float(curves.clock.phase(np.array(t))))

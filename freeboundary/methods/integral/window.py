@@ -30,7 +30,7 @@ class Window(NamedTuple):
     """The half-width in x that the region would have at the horizon if it stayed narrow."""
 
 
-def choose_window(test: StandardTest, tol: float) -> Window:
+def choose_window(test: StandardTest, tol: float, to_horizon: bool = False) -> Window:
     horizon, scale = test.horizon, test.time_scale
     # With heavy tails the boundaries may go on moving in log t for ever, and t = 0 cannot be asked.
     origin = 1e-5 * tol * min(horizon, scale) if test.heavy_tails else 0.0
@@ -38,7 +38,7 @@ def choose_window(test: StandardTest, tol: float) -> Window:
     if horizon < math.inf:
         slope, reach = _slope_and_reach(test, horizon)
         layer = min(0.01 * horizon, reach**2, slope**-2)
-    if layer <= 1e-3 * horizon:
+    if layer <= 1e-3 * horizon and not to_horizon:
         handover, late_error = _settling(test, tol)
         if GIVEN * handover < 0.9 * horizon:
             return Window(Clock(origin, origin or min(scale, handover), math.inf), handover, late_error, 0, 0)

@@ -1,0 +1,86 @@
+"""The last moments before a horizon so distant that the test has become one between two points."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit
+
+from freeboundary.arrays import Floats
+from freeboundary.methods.integral import value
+from freeboundary.methods.integral.curves import Curves
+from freeboundary.methods.integral.refinement import solve_to
+from freeboundary.priors.discrete import Discrete
+from freeboundary.problems.filtering import posterior_at, signal_at
+from freeboundary.problems.late import late_offsets
+from freeboundary.problems.scales import log_distances
+from freeboundary.problems.sequential import SequentialTest
+from freeboundary.problems.standard import StandardTest
+
+NARROWEST = 1e-3
+"""A narrower region closes in the same shape as one of this width, to which it is magnified."""
+
+
+@dataclass(frozen=True, eq=False)
+class Ending:
+    """Solves, when first asked, the two-point test that has the posterior at the kink at the horizon."""
+
+    test: StandardTest
+    tol: float
+
+    @cached_property
+    def begins(self) -> float:
+        """The time before which the horizon is not felt."""
+        return self.test.horizon - self._duration * (self._shrink / self._slope) ** 2
+
+    def offsets(self, t: Floats) -> Floats:
+        return self._shrink * self._curves.offsets(self._own_time(t))
+
+    def gain(self, t: Floats, log_odds: Floats, derivative: int) -> Floats:
+        magnified = self.test.kink + (log_odds - self.test.kink) / self._shrink
+        return self._shrink ** (1 - derivative) * value.gain(self._curves, self._own_time(t), magnified, derivative)
+
+    def _own_time(self, t: Floats) -> Floats:
+        remaining = (self.test.horizon - t) * (self._slope / self._shrink) ** 2
+        return np.clip(self._duration - remaining, 0, np.nextafter(self._duration, 0))
+
+    @cached_property
+    def _width(self) -> float:
+        return float(np.ptp(late_offsets(self.test, np.array([self.test.horizon]))))
+
+    @property
+    def _shrink(self) -> float:
+        return min(1, self._width / NARROWEST)
+
+    @property
+    def _duration(self) -> float:
+        """Enough multiples of the slowest decay time, for points that are a unit apart."""
+        width = max(self._width, NARROWEST)
+        return (25 + width) / (1 / 8 + math.pi**2 / (2 * width**2))
+
+    @cached_property
+    def _kink(self) -> Floats:
+        return signal_at(self.test.decision, self.test.horizon, self.test.kink)
+
+    @cached_property
+    def _slope(self) -> float:
+        return float(posterior_at(self.test.decision, self.test.horizon, self._kink).slope)
+
+    @cached_property
+    def _curves(self) -> Curves:
+        test = self.test
+        # Under a linear loss, points at unequal distances give waiting the right cost under each hypothesis.
+        lower = upper = 0.0
+        if test.reweighted:
+            sides = (posterior_at(law, test.horizon, self._kink) for law in (test.belief, test.decision))
+            lower, upper = map(float, log_distances(*sides))
+        twin = SequentialTest(
+            Discrete([-expit(lower - upper), expit(upper - lower)]),
+            math.exp(math.log(test.cost * self._shrink / self._slope**2) - np.logaddexp(lower, upper)),
+            self._duration,
+            false_positive_loss=test.false_positive_loss,
+            false_negative_loss=test.false_negative_loss,
+            loss="linear",
+        )
+        return solve_to(twin.standard, self.tol, to_horizon=True).curves
