@@ -9,6 +9,7 @@ TEST = standard_test()
 PLOTS = {
     "boundaries": lambda: fb.solve(TEST).plot,
     "one-sided": lambda: fb.solve(standard_test(prior=fb.Discrete([1]))).plot,
+    "looks": lambda: fb.solve(standard_test(looks=[0.5, 1])).plot,
     "value": lambda: fb.solve(TEST).plot_value,
     "volatility": lambda: fb.solve(TEST).plot_volatility,
     "cross-validation": lambda: fb.cross_validate(TEST).plot,

@@ -43,6 +43,13 @@ def build_parser() -> Parser:
     add("--times", **LIST, metavar="T,...", help="the times that the table lists")
     add("--scale", choices=SCALES, default="pi", help="the scale of the picture (default pi)")
     add("--cross-validate", action="store_true", help="solve by both methods; exit with 1 if they disagree")
+    add(
+        "--characteristics",
+        "--drifts",
+        **LIST | {"nargs": "*"},
+        metavar="DRIFT,...",
+        help="add the power and expected time at these true drifts or, with none, over the prior",
+    )
 
     add = command("converge", "show how the errors fall as the grid is refined")
     add("--grids", **LIST, metavar="N,...", help="grid sizes (default 100,200,400,800)")

@@ -50,11 +50,16 @@ def _solve(test: fb.SequentialTest, options: Namespace) -> Report:
     record = {
         "risk": solution.risk,
         "error": solution.error._asdict(),
+        "first_move": solution.first_move,
         "tol": solution.tol,
         "method": type(solution.method).__name__,
         "asymptotes": solution.asymptotes,
         "boundaries": table.to_records(),
     }
+    if options.characteristics is not None:
+        scores = fb.operating_characteristics(solution, options.characteristics or None).table()
+        sections.append(scores)
+        record["characteristics"] = scores.to_records()
     agree = True
     if options.cross_validate:
         check = fb.cross_validate(test, options.tol or DEFAULT_TOL)

@@ -90,7 +90,8 @@ def convergence(
     fields = [size for size in SIZES if hasattr(method, size)]
     refined = [size for size in fields if size in REFINED[refine]]
     if not refined:
-        raise ValueError(f"{type(method).__name__} has no grid in {refine} to refine; use refine='both'")
+        advice = "use refine='both'" if fields else "fb.work_precision measures its errors for each tol"
+        raise ValueError(f"{type(method).__name__} has no such grid to refine; {advice}")
     held = {size: getattr(method, size) or sizes[-1] for size in fields}
 
     def solve_on(n: int) -> Any:

@@ -6,7 +6,7 @@ import pytest
 
 import freeboundary as fb
 from freeboundary.cli.main import main
-from tests.references import STANDARD_RISK
+from tests.references import STANDARD_RISK, load
 
 STANDARD = "--prior normal:0,1 --cost 0.05 --horizon 1"
 
@@ -40,6 +40,19 @@ def test_every_argument_reaches_the_test(capsys):
 def test_infinite_boundaries_are_null(capsys):
     found = record(capsys, "solve --prior discrete:1,2 --cost 1")
     assert (found["risk"], found["boundaries"][0]["lower_x"]) == (0, None)
+
+
+def test_looks_and_the_risk_that_their_characteristics_give(capsys):
+    found = record(capsys, "solve --prior normal:0,1 --cost 0.05 --looks .2,.4,.6,.8,1 --characteristics")
+    risk = load("looks")["five-looks"]["risk"]
+    assert [found["risk"], found["characteristics"][0]["risk"]] == pytest.approx([risk, risk], rel=1e-4)
+
+
+def test_characteristics_at_drifts(capsys):
+    found = record(capsys, f"solve {STANDARD} --characteristics -2,0.5")
+    assert [row["power"] for row in found["characteristics"]] == pytest.approx(
+        [0.0259338, 0.6875444], abs=1e-4
+    )
 
 
 def test_converge(capsys, tmp_path):

@@ -41,6 +41,12 @@ def test_the_stopping_set_is_two_intervals_until_the_horizon(solution):
     assert solution.stopping_set(1) == [(0, 1)]
 
 
+def test_nothing_stops_between_looks():
+    solution = fb.solve(standard_test(looks=[0.5, 1]))
+    assert [len(solution.stopping_set(t)) for t in (0.25, 0.5, 1)] == [0, 2, 1]
+    assert list(solution.table()["t"]) == [0.5, 1]
+
+
 @pytest.mark.parametrize(("point", "verdict", "x"), [(1, "H1", -np.inf), (-1, "H0", np.inf)])
 def test_a_one_sided_prior_decides_at_once(point, verdict, x):
     solution = fb.solve(fb.SequentialTest(fb.Discrete([point, 2 * point]), 0.05, false_positive_loss=3))

@@ -29,6 +29,14 @@ def test_one_size_can_be_refined_alone(refine, sizes):
     assert "extrapolation" in study.reference
 
 
+def test_a_stopping_problem_is_measured_against_its_own_limit():
+    row = load("american")["put"]
+    terms = {name: value for name, value in row["option"].items() if name != "kind"}
+    study = fb.convergence(fb.gallery.american_put(**terms))
+    assert study.limit == pytest.approx(row["price"], rel=1e-6)
+    assert study.orders["value"].mean() == pytest.approx(2, abs=0.2)
+
+
 def test_the_closed_form_is_walds():
     test = fb.SequentialTest(fb.Discrete([-0.5, 0.5]), 0.05)
     assert closed_form(test).value == pytest.approx(0.2705934199165, rel=1e-11)
