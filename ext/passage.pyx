@@ -32,16 +32,14 @@ WEIGHTS = legendre.leggauss(NODES)[1]
 cdef double VANISHED = 30, STEEP = 20
 
 
-cdef struct Target:
-    double t
-    double x
-
-
 cdef struct Source:
-    # A boundary on one panel, which ends `ago` before the target.
-    const double* shape
-    double length
+    # A boundary on one panel, up to the point z that lies `ago` before the target at time t. `gap` is its
+    # distance from the bridge's mean, in powers of the step from z, so that nothing cancels at small lags.
+    double t
+    double z
     double ago
+    double speed
+    double gap[SHAPE]
 
 
 def rates(const double[::1] edges, const double[:, :, ::1] shapes):
@@ -70,30 +68,43 @@ cdef inline void _equation(
     Py_ssize_t k, int own, double z, double* row,
 ) noexcept nogil:
     """Fortet's equation at the point z of panel k on the side `own`."""
-    cdef double into = (edges[k + 1] - edges[k]) * (1 + z) / 2, known = 0, part
-    cdef Target target = Target(edges[k] + into, _horner(&shapes[own, k, 0], SHAPE, z))
+    cdef double into = (edges[k + 1] - edges[k]) * (1 + z) / 2, known = 0, part, length, ago
+    cdef double t = edges[k] + into, x = _horner(&shapes[own, k, 0], SHAPE, z)
     cdef double moments[TERMS]
     cdef Source source
     cdef Py_ssize_t j
     cdef int side, i
     for j in range(k + 1):
-        source.length = edges[j + 1] - edges[j]
-        source.ago = (edges[k] - edges[j + 1]) + into
-        if source.ago > source.length / 8:
-            _distant(&history[j, 0, 0, 0], source.ago, target.t, target.x, &part)
+        length, ago = edges[j + 1] - edges[j], (edges[k] - edges[j + 1]) + into
+        if ago > length / 8:
+            _distant(&history[j, 0, 0, 0], ago, t, x, &part)
             known += part
             continue
+        source.t, source.z, source.ago, source.speed = t, z if j == k else 1, max(ago, 0), 2 / length
         for side in range(2):
-            source.shape = &shapes[side, j, 0]
+            _aim(&source, &shapes[side, j, 0], x)
+            if j == k and side == own:
+                source.gap[0] = 0
             for i in range(TERMS):
                 moments[i] = 0
-            _nearby(&target, &source, sqrt(max(source.ago, 0)), sqrt(source.ago + source.length), moments, 0)
+            _nearby(&source, sqrt(source.ago), sqrt(into if j == k else ago + length), moments, 0)
             for i in range(TERMS):
                 if j == k:
                     row[side * TERMS + i] = moments[i]
                 else:
                     known += moments[i] * rate[side, j, i]
-    row[UNKNOWNS] = sqrt(2 * M_PI / target.t) - known
+    row[UNKNOWNS] = sqrt(2 * M_PI / t) - known
+
+
+cdef inline void _aim(Source* source, const double* shape, double x) noexcept nogil:
+    cdef int i, j
+    for i in range(SHAPE):
+        source.gap[i] = shape[i]
+    for j in range(SHAPE - 1):
+        for i in range(SHAPE - 2, j - 1, -1):
+            source.gap[i] += source.z * source.gap[i + 1]
+    source.gap[0] += source.ago * x / source.t - x
+    source.gap[1] -= x / (source.t * source.speed)
 
 
 cdef inline double _horner(const double* powers, int count, double z) noexcept nogil:
@@ -139,44 +150,36 @@ cdef inline double _sum(const double* v) noexcept nogil:
     return (quarter[0] + quarter[2]) + (quarter[1] + quarter[3])
 
 
-cdef void _nearby(
-    const Target* target, const Source* source, double low, double high, double* moments, int depth
-) noexcept nogil:
+cdef void _nearby(const Source* source, double low, double high, double* moments, int depth) noexcept nogil:
     """Integrate over the root of the lag, which removes the singularity, halving where the kernel is steep."""
-    cdef double near = _exponent(target, source, low + 1e-4 * (high - low))
-    cdef double middle = _exponent(target, source, (low + high) / 2)
-    cdef double far = _exponent(target, source, high - 1e-4 * (high - low))
+    cdef double centre = (low + high) / 2
+    cdef double near = _exponent(source, low), middle = _exponent(source, centre), far = _exponent(source, high)
     cdef double least = min(near, middle, far)
     if least > VANISHED:
         return
-    # Where the kernel rises from nothing at a lag of 0, what counts is how abruptly it does so.
-    if depth < 40 and (max(middle, far) - least > STEEP or (near - least > STEEP and middle < 12)):
-        _nearby(target, source, low, (low + high) / 2, moments, depth + 1)
-        _nearby(target, source, (low + high) / 2, high, moments, depth + 1)
+    # Where the kernel rises from nothing at one end, what counts is how abruptly it does so.
+    if depth < 50 and (middle - least > STEEP or (max(near, far) - least > STEEP and middle < 12)):
+        _nearby(source, low, centre, moments, depth + 1)
+        _nearby(source, centre, high, moments, depth + 1)
     else:
-        _moments(source.shape, source.length, source.ago, target.t, target.x, low, high, moments)
+        _moments(source, low, high, moments)
 
 
-cdef inline double _exponent(const Target* target, const Source* source, double root) noexcept nogil:
-    cdef double lag = root * root, z = 1 - 2 * (lag - source.ago) / source.length
-    cdef double gap = _horner(source.shape, SHAPE, z) - target.x + lag * target.x / target.t
-    return 0.5 * gap * gap * target.t / (lag * (target.t - lag))
+cdef inline double _exponent(const Source* source, double root) noexcept nogil:
+    cdef double lag = root * root, gap = _horner(source.gap, SHAPE, (source.ago - lag) * source.speed)
+    return 0.5 * gap * gap * source.t / max(lag * (source.t - lag), 1e-300)
 
 
-cdef vectorised _moments(
-    Input shape, double length, double ago, double t, double x, double low, double high, Output moments
-) noexcept nogil:
+cdef vectorised _moments(const Source* source, double low, double high, Output moments) noexcept nogil:
     cdef double z[NODES]
     cdef double terms[NODES]
-    cdef double half = (high - low) / 2, root, lag, both, inverse, gap
+    cdef double half = (high - low) / 2, t = source.t, root, lag, both, inverse, step, gap
     cdef int i, power
     for i in range(NODES):
         root = low + half * (1 + GAUSS[i])
         lag = root * root
-        both = 1 / (lag * (t - lag))
-        inverse = both * lag
-        z[i] = 1 - (lag - ago) * (2 / length)
-        gap = _horner(shape, SHAPE, z[i]) - x + lag * (x / t)
+        both, step = 1 / (lag * (t - lag)), (source.ago - lag) * source.speed
+        inverse, gap, z[i] = both * lag, _horner(source.gap, SHAPE, step), source.z + step
         terms[i] = 2 * half * WEIGHTS[i] * inverse * sqrt(inverse) * vector_exp(-0.5 * t * gap * gap * both)
     for power in range(TERMS):
         moments[power] += _sum(terms)

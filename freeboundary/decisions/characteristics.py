@@ -18,7 +18,7 @@ from freeboundary.tables import Table
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-TIGHTEST_TOL = 1e-10
+TIGHTEST_TOL = 1e-9
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -20,7 +20,7 @@ _TO_SERIES = legendre.legvander(2 * _PARTS - 1, NODES - 1) * _WEIGHTS[:, None] *
 _TO_TAIL = _POWERS[:DEGREE] @ _TO_SERIES[:, DEGREE - 1] / 10
 _TO_BEND = -_TO_SERIES[:, 2]
 # The Gauss rule integrates a bell whose log has at most this second Legendre coefficient.
-BEND = 5.0
+BEND = 4.0
 
 
 def first_passage(corridor: Corridor, laws: Laws, tol: float) -> tuple[Floats, Floats]:
@@ -40,5 +40,5 @@ def first_passage(corridor: Corridor, laws: Laws, tol: float) -> tuple[Floats, F
         bend[0] = 0
         if error.max() <= tol and bend.max() <= BEND:
             return mesh.edges, masses
-        pieces = np.maximum(np.ceil(np.sqrt(np.clip(bend / BEND, 0, 64))), 1 + (error > tol))
+        pieces = np.maximum(np.ceil(np.sqrt(np.clip(bend / BEND, 0, 64))), 2 - (error <= tol))
         mesh = mesh.split(pieces.astype(np.intp)).resolved()

@@ -174,7 +174,7 @@ class OptimalWatcher(Watcher):
         self.solution, self.test, self.tol = solution, test, min(solution.tol or 1, 1e-4) / 10
         self.horizon, self.origin, self.noise = test.horizon, test.threshold, test.noise
         self.looks = None if test.looks is None else np.array(test.looks)
-        move = solution.summary()["at the start"]
+        move = solution.first_move
         self.opening = Stop(0.0, move == VERDICTS[1]) if move in VERDICTS else None
         self.scale = min(test.time_scale, 4 * solution.risk / test.cost)
 
