@@ -205,7 +205,8 @@ cdef class March(Stepper):
         if self.corners[node] or not self.lcp.push[node] > 0 or not 0 < node < self.size - 1:
             return 0
         cdef double inner = self.row.gap[min(node, free)], outer = self.row.gap[min(node, node - outward)]
-        cdef double within = self.edge(node, -outward), excess = self.lcp.x[free] - self.lcp.lower[free]
+        cdef double within = min(self.edge(node, -outward), outer)
+        cdef double excess = self.lcp.x[free] - self.lcp.lower[free]
         cdef double pull = self.lcp.left[free] if outward > 0 else self.lcp.right[free]
         cdef double* source = self.lcp.source
         if within + outer / 2 > 1e-9 * outer and 0 < free < self.size - 1:

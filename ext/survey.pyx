@@ -9,14 +9,17 @@ cdef enum:
     WINDOW = 8
 
 cdef double ROUNDING = 2e-14
+cdef double HUGE = 1e100
 
 
-def reach(const double[::1] x, const double[::1] variance, const double[::1] drift,
-          const double[::1] discount, double horizon, Py_ssize_t origin, Py_ssize_t last, double depth):
+def reach(const double[::1] x, const double[::1] variance, const double[::1] discount,
+          const double[::1] payoff, double horizon, const double[::1] drift, Py_ssize_t last,
+          Py_ssize_t origin, double depth):
     """The first index from `origin` towards `last` that has a discounted chance below exp(-depth) of being hit.
 
     For any rate, P(hit by the horizon) <= exp(rate * horizon) E exp(-rate * hitting time), and the WKB
-    approximation gives that transform as an integral along the way. It stops at a value that is not finite.
+    approximation gives that transform as an integral along the way. It stops early at a vast payoff
+    or a coefficient that is not finite.
     """
     cdef Py_ssize_t step = 1 if last > origin else -1, i = origin, k
     cdef Py_ssize_t rates = RATES if horizon < INFINITY else 1
@@ -25,7 +28,7 @@ def reach(const double[::1] x, const double[::1] variance, const double[::1] dri
     for k in range(rates):
         action[k] = -0.5 * 3.0 ** k if k else 0
         rate[k] = -action[k] / horizon
-    while i != last:
+    while i != last and payoff[i] < HUGE:
         dx, spread = fabs(x[i + step] - x[i]), (variance[i] + variance[i + step]) / 2
         outward = step * (drift[i] + drift[i + step]) / 2 - (variance[i + step] - variance[i]) / (4 * dx)
         killing = max((discount[i] + discount[i + step]) / 2, 0.0)
@@ -43,6 +46,32 @@ def reach(const double[::1] x, const double[::1] variance, const double[::1] dri
         if best >= depth:
             break
     return i
+
+
+def distances(const double[::1] x, const double[::1] variance, const double[::1] speed, double pace,
+              double usual, Py_ssize_t first, Py_ssize_t last):
+    """The distance from x[first] in local lengths: the deviation over the time `pace`, and a share of the drift.
+
+    The start is x[first] to x[last], where the process moves about as far as `usual`.
+    """
+    cdef double[::1] y = np.empty(x.shape[0])
+    cdef Py_ssize_t i
+    cdef double carried, length, before = 0
+    for i in range(x.shape[0]):
+        carried = min(0.1 * pace * speed[i], usual + fabs(x[i] - x[first]))
+        length = max(sqrt(pace * variance[i] + carried * carried), 1e-30 * usual)
+        if first <= i <= last:
+            length = max(length, 1e-3 * (x[last] - x[first]))
+        if i:
+            y[i - (i <= first)] = 2 * (x[i] - x[i - 1]) / (length + before)
+        before = length
+    # Sum outwards, since the far terms can be vast.
+    y[first] = 0
+    for i in range(first + 1, x.shape[0]):
+        y[i] += y[i - 1]
+    for i in range(first - 1, -1, -1):
+        y[i] = y[i + 1] - y[i]
+    return np.asarray(y)
 
 
 def spikes(const double[:, ::1] x, const double[:, ::1] f, const double[::1] size):

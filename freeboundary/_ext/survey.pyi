@@ -3,11 +3,13 @@ from freeboundary.arrays import Floats
 def reach(
     x: Floats,
     variance: Floats,
-    drift: Floats,
     discount: Floats,
+    payoff: Floats,
     horizon: float,
-    origin: int,
+    drift: Floats,
     last: int,
+    origin: int,
     depth: float,
 ) -> int: ...
+def distances(x: Floats, variance: Floats, speed: Floats, pace: float, usual: float, first: int, last: int) -> Floats: ...
 def spikes(x: Floats, f: Floats, size: Floats) -> list[tuple[int, float, float, float, float, float, float]]: ...

@@ -65,6 +65,8 @@ class StoppingResult:
     """(times, states, derivative: 0, 1 or 2) -> the value, read from the grids alone."""
     edges: Callable[[Floats], Floats]
     """Times -> a row for each with the ends of the stopping set's intervals, padded with NaN."""
+    stops_beyond: Callable[[int], bool]
+    """0 or 1 -> whether an infinite edge on the low or high side means the end of the domain."""
     grid: Callable[[], Grid]
     solved_range: tuple[float, float]
     last_time: float

@@ -56,13 +56,16 @@ class StoppingSolution(Solution[StoppingProblem, StoppingResult]):
         return (value if derivative or not value.size else self._meet_payoff(times, states, value)).reshape(shape)[()]
 
     def stopping_set(self, t: float) -> list[tuple[float, float]]:
-        """The intervals (low, high) in which to stop at time `t`, in rising order."""
+        """The intervals (low, high) in which to stop at time `t`, in rising order.
+
+        One that leaves the solved range ends with that range, unless waiting pays nowhere further out.
+        """
         time = self._times(checks.number("t", t, infinite=True)).reshape(1)
         if time[0] == self.problem.horizon < math.inf:
             return [self.problem.domain]
         low, high = self.solved_range
         pairs = self.result.edges(time).reshape(-1, 2).tolist()
-        return [(max(a, low), min(b, high)) for a, b in pairs if a <= high and b >= low]
+        return [(self._within(a, 0), self._within(b, 1)) for a, b in pairs if a <= high and b >= low]
 
     def headline(self) -> tuple[str, float]:
         """The value at t = 0 and `start`, or at the middle of an interval."""
@@ -96,6 +99,11 @@ class StoppingSolution(Solution[StoppingProblem, StoppingResult]):
         """The times worth showing."""
         horizon = self.problem.horizon
         return horizon if math.isfinite(horizon) else 4 * self.result.pace
+
+    def _within(self, edge: float, side: int) -> float:
+        if math.isinf(edge) and self.result.stops_beyond(side):
+            return self.problem.domain[side]
+        return min(max(edge, self.solved_range[0]), self.solved_range[1])
 
     def _times(self, t: ArrayLike) -> Floats:
         times = checks.times(t, self.problem.horizon)

@@ -6,7 +6,7 @@ Each takes a random generator and returns a problem and its value at t = 0 as a 
 from dataclasses import replace
 
 import numpy as np
-from scipy import integrate, optimize, special, stats
+from scipy import optimize, special, stats
 from scipy.special import ndtr
 
 import freeboundary as fb
@@ -150,13 +150,10 @@ def shiryaev(rate, signal, cost):
     ratio = 2 * rate / signal**2
 
     def slope(p):
-        odds = p / (1 - p)
-
-        def kernel(w):  # The integrand after the substitution 1/u = 1/odds + w, for odds u.
-            u = odds / (1 + odds * w)
-            return np.exp(-ratio * w) * (u / odds) ** ratio * u * (1 + u)
-
-        return -2 * cost / signal**2 * integrate.quad(kernel, 0, INF, epsabs=1e-13, epsrel=1e-12)[0]
+        """An integral over the odds u below p's, with 1/u = 1/odds + w, by the trapezoid rule in log w."""
+        odds, w = p / (1 - p), np.exp(np.arange(-60, 10, 0.1))
+        u = odds / (1 + odds * w)
+        return -2 * cost / signal**2 * 0.1 * np.sum(w * np.exp(-ratio * w) * (u / odds) ** ratio * u * (1 + u))
 
     edge = optimize.brentq(lambda p: slope(p) + 1, 1e-6, 0.9999, xtol=1e-14)
     points = np.polynomial.Chebyshev.interpolate(np.vectorize(slope), 120, (0, edge)).integ(lbnd=edge)

@@ -34,10 +34,15 @@ class Layout:
     moving: Sequence[float]
     """Where the payoff's peaks and jumps are at the horizon, if nodes have to follow them."""
 
+    valleys: Sequence[float]
+    """The payoff's convex kinks at t = 0."""
+    pinned: bool
+    """Whether a drift that is singular at the horizon draws the process to a point."""
+
     @classmethod
     def of(cls, problem: StoppingProblem, survey: Survey) -> Self:
         low, high = survey.ends
-        scan = Mesh.around(survey, [_start_focus(problem, survey)]).nodes(SCAN)
+        scan = Mesh.around(survey, [_start_focus(survey)]).nodes(SCAN)
         scan[0], scan[-1] = low.inside, high.inside
         t = _times(survey) if survey.varying else np.zeros((1, 1))
         payoff = partial(signed_payoff, problem)
@@ -53,12 +58,15 @@ class Layout:
                 seen = find_breaks(partial(problem.evaluate, name), t[:1], scan)
                 anchors += [_anchor(found, corner=False) for found in seen if found.kind == "jump"]
                 features += [found for found in seen if found.kind in ("jump", "bend")]
-        mesh = Mesh.around(survey, _foci(problem, survey, features, []), _apart(anchors, scan))
-        return cls(problem, survey, mesh, scan, features, _jumps_in_time(problem, survey, scan), moving)
+        pins = _pins(problem, survey, scan)
+        features += pins
+        valleys = [found.at for found in breaks if found.row == 0 and found.kind == "valley"]
+        mesh = Mesh.around(survey, _foci(survey, features, []), _apart(anchors, scan))
+        return cls(problem, survey, mesh, scan, features, _jumps_in_time(problem, survey, scan), moving, valleys, bool(pins))
 
     def focused_on(self, edges: Sequence[float]) -> Self:
         """With nodes also crowded around these free boundaries."""
-        foci = _foci(self.problem, self.survey, self.features, edges)
+        foci = _foci(self.survey, self.features, edges)
         return replace(self, mesh=Mesh.around(self.survey, foci, self.mesh.anchors))
 
     def carry(self, nodes: Floats, t: Floats) -> Floats | None:
@@ -119,16 +127,16 @@ def _apart(anchors: Sequence[Anchor], scan: Floats) -> list[Anchor]:
     return kept
 
 
-def _start_focus(problem: StoppingProblem, survey: Survey) -> Focus:
-    low, high = survey.distance(np.array(problem.starts)).tolist()
+def _start_focus(survey: Survey) -> Focus:
+    low, high = survey.start
     return Focus(low, high, max(min(WIDTH, (survey.y[-1] - survey.y[0]) / 4), (high - low) / 8), 1.0)
 
 
 def _foci(
-    problem: StoppingProblem, survey: Survey, features: Sequence[Break], edges: Sequence[float]
+    survey: Survey, features: Sequence[Break], edges: Sequence[float]
 ) -> list[Focus]:
     """The start, the features, the boundary layers and the edges. A narrow gap between them gets narrow foci."""
-    start = _start_focus(problem, survey)
+    start = _start_focus(survey)
     spans = [(found.at, found.width / 2 if found.kind == "bend" else math.inf) for found in features]
     spans += [(end.x, end.layer) for end in survey.ends if not (end.cut or end.open)]
     spans += [(edge, math.inf) for edge in edges]
@@ -142,6 +150,18 @@ def _foci(
         width = min([max(WIDTH, away / 5), max(above - centre, centre - below), *gaps])
         foci.append(Focus(centre, centre, width, min(1, 4 / len(y)) / (1 + min(away / 2, 2) ** 2)))
     return foci
+
+
+def _pins(problem: StoppingProblem, survey: Survey, scan: Floats) -> list[Break]:
+    """The points that attract the process ever more strongly towards the horizon, as a bridge's end does."""
+    if "drift" not in survey.varying or math.isinf(problem.horizon):
+        return []
+    left = 1e-8 * problem.horizon
+    t = np.array([[problem.horizon - left]])
+    drift, volatility = (np.zeros(scan.size) + problem.evaluate(name, t, scan[None])[0] for name in ("drift", "volatility"))
+    pull = -np.diff(drift) / np.diff(scan)
+    cells = np.flatnonzero((drift[:-1] > 0) & (drift[1:] <= 0) & (pull * left > 1e-3))
+    return [Break(0, scan[i] + drift[i] / pull[i], "bend", abs(volatility[i]) / math.sqrt(pull[i]) or math.inf) for i in cells]
 
 
 def _jumps_in_time(problem: StoppingProblem, survey: Survey, scan: Floats) -> list[float]:

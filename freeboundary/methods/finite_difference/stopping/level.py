@@ -96,10 +96,11 @@ def _stretches(layout: Layout, plan: Plan, size: Size) -> list[Stretch]:
         return [Stretch(dt * np.arange(steps, -1.0, -1), np.full(steps, dt))]
     scale = survey.pace if survey.pace < survey.horizon / 4 else 1e6 * survey.horizon
     stretches = []
+    # The value of a pinned process grows like the root of the time that is left, which needs twice the grading.
     for early, late in itertools.pairwise([0, *layout.restarts, survey.horizon]):
         # Keep clear of a jump, so that each stretch sees only its own side.
         early, late = early * (1 + 1e-10), late * (1 - 1e-10 * (late < survey.horizon))
-        clock = Clock(early, late, scale, plan.grading)
+        clock = Clock(early, late, scale, min(plan.grading * (1 + layout.pinned), 6))
         share = clock.span / math.log1p(survey.horizon / scale)
         count = max(round(size.steps * share), min(size.steps, 6))
         t, dt, _ = clock.steps(count * size.split)

@@ -18,7 +18,7 @@ DEPTH = 2
 
 def floor_of(layout: Layout, level: Level) -> float:
     """A thousandth of the largest value at t = 0, where those z deviations from the start count exp(-z²/2)."""
-    y, (low, high) = layout.survey.distance(level.nodes[0]), layout.survey.distance(np.array(layout.problem.starts))
+    y, (low, high) = layout.survey.distance(level.nodes[0]), layout.survey.start
     away = y - np.minimum(np.maximum(y, low), high)
     return max(FLOOR * float((np.abs(level.values[0]) * np.exp(-0.5 * away * away)).max()), 1e-300)
 
@@ -44,7 +44,7 @@ class Limit:
             points = start_points(layout, levels[-1])
             values = np.array([level.surface.sample(ZERO, points, 0) for level in levels[-4:]])
             limit = extrapolate(values, DEPTH)
-            error = np.abs(limit - extrapolate(values[:-1], DEPTH)) / 2 + 0.05 * np.abs(values[-1] - values[-2])
+            error = np.abs(limit - extrapolate(values[:-1], DEPTH)) / 2 + 0.02 * np.abs(values[-1] - values[-2])
             self.value_error += float((error / np.maximum(np.abs(limit), self.floor)).max()) + 1e-13
 
     @property
@@ -67,6 +67,13 @@ class Limit:
     def edges(self, t: Floats, level: int = -1) -> Floats:
         """A row for each time with the ends of the stopping set's intervals, padded with NaN."""
         return self.levels[level].surface.intervals(self._clock(t))
+
+    def stops_beyond(self, side: int) -> bool:
+        """Whether a stopping set that runs to one end of the mesh goes on to the end of the domain."""
+        survey = self.layout.survey
+        end = survey.ends[side]
+        beyond = sorted((end.solved, self.layout.problem.domain[side]))
+        return not end.cut or survey.probe.waiting_never_pays(*beyond, survey.horizon)
 
     def grid(self) -> Grid:
         level, (low, high) = self.levels[-1], self.layout.survey.ends

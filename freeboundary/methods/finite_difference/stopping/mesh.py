@@ -11,6 +11,8 @@ from freeboundary.arrays import Floats
 from freeboundary.methods.finite_difference.stopping.survey import Survey
 
 _SPREAD = np.sinh(np.concatenate([np.arange(-12, -4, 0.25), np.arange(-4, 4, 0.125), np.arange(4, 12.1, 0.25)]))
+TAIL = 8
+"""Beyond this many e-folds from a focus, cells grow faster than their distance."""
 
 
 class Focus(NamedTuple):
@@ -45,9 +47,9 @@ class Mesh:
         x = np.sort(np.concatenate([survey.x, np.interp(y, survey.y, survey.x)]))
         y = survey.distance(x)
         nearest = np.minimum(np.maximum(y, low), high)
-        measure = (weight * (np.arcsinh((y - nearest) / width) + nearest / width)).sum(0)
+        measure = (weight * (TAIL * np.arcsinh(np.arcsinh((y - nearest) / width) / TAIL) + nearest / width)).sum(0)
         for end, side in zip(survey.ends, (-1, 1), strict=True):
-            if end.power < 1 - 1e-6:  # Make the value's singular term quadratic in the measure.
+            if end.power < 2 and abs(end.power - 1) > 1e-6:  # Make the value's singular term quadratic in the measure.
                 measure -= side * 16 * (np.abs(x - end.x) / (x[-1] - x[0])) ** (end.power / 2)
         return cls(x, measure - measure[0], anchors)
 

@@ -17,6 +17,7 @@ from freeboundary.methods.finite_difference.stopping.limit import (
     floor_of,
     start_points,
 )
+from freeboundary.methods.finite_difference.stopping.probe import Probe
 from freeboundary.methods.finite_difference.stopping.survey import survey
 from freeboundary.methods.results import ConvergenceError, ErrorEstimate, StoppingResult, Work
 from freeboundary.problems.stopping import StoppingProblem
@@ -48,8 +49,9 @@ def _refined(problem: StoppingProblem, plan: Plan, tol: float) -> tuple[Limit, W
 
 def _prepare(problem: StoppingProblem, plan: Plan, tol: float) -> tuple[Layout, Level, float]:
     """A layout whose cuts cost little, the coarsest level on it, and the relative error from the cuts."""
+    probe = Probe.of(problem)
     for effort in range(7):
-        layout, level = _focus(Layout.of(problem, survey(problem, effort)), plan)
+        layout, level = _focus(Layout.of(problem, survey(probe, effort)), plan)
         error = _cut_error(layout, plan, level)
         if error <= tol / 10:
             return layout, level, error
@@ -62,10 +64,15 @@ def _focus(layout: Layout, plan: Plan) -> tuple[Layout, Level]:
     low, high = layout.survey.ends
     for _ in range(8):
         edges = [edge for edge in level.edges[0].tolist() if low.solved < edge < high.solved]
+        # Waiting always pays on a convex kink, so if it seems not to, the region is narrower than a cell.
+        nodes = level.nodes[0]
+        for node in nodes.searchsorted(layout.valleys).tolist():
+            if level.contact[0, node]:
+                edges.append(nodes[node] + (nodes[node + 1] - nodes[node]) / 4)
         if not edges:
             break
         landmarks = np.sort([*edges, *(anchor.x for anchor in layout.mesh.anchors if anchor.x not in edges)])
-        cells = level.nodes[0].searchsorted(landmarks)
+        cells = nodes.searchsorted(landmarks)
         layout = layout.focused_on(edges)
         level = solve_level(layout, plan, _coarsest(layout))
         if (cells[1:] - cells[:-1] >= 3).all():
@@ -127,6 +134,7 @@ def _result(limit: Limit, estimate: "partial[ErrorEstimate]", work: Work) -> Sto
     return StoppingResult(
         value=limit.value,
         edges=limit.edges,
+        stops_beyond=limit.stops_beyond,
         grid=limit.grid,
         solved_range=(float(survey.ends[0].solved), float(survey.ends[1].solved)),
         last_time=limit.last_time,
