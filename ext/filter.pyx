@@ -1,8 +1,13 @@
 """The posterior of the drift given (t, x), in standard units: all that a solver knows of a prior."""
 
-from libc.math cimport INFINITY, NAN, fabs, isfinite
+from libc.math cimport INFINITY, NAN, copysign, fabs, isfinite, sqrt
 
 import numpy as np
+
+
+cdef inline double _between(double low, double high) noexcept nogil:
+    """The middle, in the logarithm if the ends have one sign, since an overshoot can span decades."""
+    return copysign(sqrt(fabs(low)) * sqrt(fabs(high)), low) if low * high > 0 else (low + high) / 2
 
 
 cdef class Filter:
@@ -16,29 +21,35 @@ cdef class Filter:
 
     cdef double invert(self, double t, double log_odds, double guess, Sides* out) noexcept nogil:
         """Return the x with these log-odds, and leave the filter there in `out`."""
-        cdef double low = -INFINITY, high = INFINITY, x = guess, miss, step
-        for _ in range(200):
+        cdef double low = -INFINITY, high = INFINITY, x = guess if isfinite(guess) else 0
+        cdef double miss, step, last_miss = INFINITY
+        for _ in range(400):
             self.fill(t, &x, 1, out)
             miss = out.log_upper - out.log_lower - log_odds
             step = miss / (out.mean_upper - out.mean_lower)
-            if fabs(miss) < 1e-12 or fabs(step) < 1e-15 * fabs(x):
+            if fabs(miss) < 1e-12 + 2e-16 * fabs(out.log_upper) or fabs(step) < 1e-15 * fabs(x):
                 return x - step
             if miss > 0:
                 high = x
             else:
                 low = x
-            x -= step
-            if not low < x < high and isfinite(high - low):
-                x = (low + high) / 2
+            if isfinite(high - low) and not (low < x - step < high and fabs(miss) < 0.6 * last_miss):
+                if high - low < 1e-15 * fabs(x):
+                    break
+                x, last_miss = _between(low, high), INFINITY
+            else:
+                x, last_miss = x - step, fabs(miss)
         return x
 
     def sides(self, const double[::1] t, const double[::1] x):
         """Rows of log F-, log F+, m- and m+, one for each (t[i], x[i])."""
         cdef double[:, ::1] out = np.empty((x.shape[0], 4))
-        cdef Py_ssize_t i
+        cdef Py_ssize_t start = 0, stop
         with nogil:
-            for i in range(x.shape[0]):
-                self.fill(t[i], &x[i], 1, <Sides*> &out[i, 0])
+            for stop in range(1, x.shape[0] + 1):
+                if stop == x.shape[0] or t[stop] != t[start]:
+                    self.fill(t[start], &x[start], stop - start, <Sides*> &out[start, 0])
+                    start = stop
         return out.base
 
     def signal(self, const double[::1] t, const double[::1] log_odds):

@@ -21,14 +21,13 @@ cdef inline void _add(double* log_mass, double* mean, double other_log_mass, dou
 
 
 cdef class SumFilter(Filter):
-    """Two filters with weights; a longer sum is a tree of these."""
+    """Two filters with the logs of their weights; a longer sum is a tree of these."""
 
     cdef Filter first, second
     cdef double log_first, log_second
 
-    def __init__(self, Filter first not None, double first_weight, Filter second not None, double second_weight):
-        self.first, self.log_first = first, log(first_weight)
-        self.second, self.log_second = second, log(second_weight)
+    def __init__(self, Filter first not None, Filter second not None, double log_first, double log_second):
+        self.first, self.second, self.log_first, self.log_second = first, second, log_first, log_second
 
     cdef void fill(self, double t, const double* x, Py_ssize_t count, Sides* out) noexcept nogil:
         cdef Sides other[BATCH]

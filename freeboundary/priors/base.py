@@ -1,12 +1,15 @@
 """What a test needs from a law of the drift."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from freeboundary import checks
 from freeboundary._ext.filter import Filter
+from freeboundary._ext.mixture import SumFilter
 from freeboundary.arrays import Floats
 
 
@@ -30,6 +33,10 @@ class Split(NamedTuple):
     mean: float
     sd: float
     heavy_tails: bool = False
+    quartile_range: float = math.nan
+    """Given if the sd is infinite."""
+    rounding: float = 0.0
+    """A drift this near the threshold, in the user's units, is an atom on it."""
 
 
 class Prior(ABC):
@@ -39,7 +46,33 @@ class Prior(ABC):
     def split(self, frame: Frame) -> Split: ...
 
     @abstractmethod
+    def cdf(self, drift: Floats) -> Floats: ...
+
+    @abstractmethod
     def draw(self, count: int, rng: np.random.Generator) -> Floats: ...
+
+
+def mix(parts: Sequence[Split], log_weights: Floats) -> Split:
+    """The normalised mixture, lacking only its quartile range."""
+    if len(parts) == 1:
+        return parts[0]
+    middle = len(parts) // 2
+    first, second = mix(parts[:middle], log_weights[:middle]), mix(parts[middle:], log_weights[middle:])
+    logs = np.logaddexp.reduceat(log_weights, [0, middle]) - np.logaddexp.reduce(log_weights)
+    belief = decision = SumFilter(first.belief, second.belief, *logs)
+    if first.decision is not first.belief:
+        decision = SumFilter(first.decision, second.decision, *logs)
+    p, q = np.exp(logs).tolist()
+    sd = math.hypot(first.sd * p**0.5, second.sd * q**0.5, (first.mean - second.mean) * (p * q) ** 0.5)
+    return Split(
+        belief,
+        decision,
+        nearest=(max(first.nearest[0], second.nearest[0]), min(first.nearest[1], second.nearest[1])),
+        mean=p * first.mean + q * second.mean,
+        sd=sd,
+        heavy_tails=first.heavy_tails or second.heavy_tails,
+        rounding=max(first.rounding, second.rounding),
+    )
 
 
 def normalised_weights(weights: Any, count: int, what: str) -> Floats:

@@ -1,15 +1,14 @@
 """A prior made of atoms."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from freeboundary import checks
-from freeboundary._ext.atoms import AtomFilter
 from freeboundary.arrays import Floats
 from freeboundary.priors.base import Frame, Prior, Split, normalised_weights
+from freeboundary.priors.halves import atom_halves, split_halves
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -21,25 +20,20 @@ class Discrete(Prior):
 
     def __init__(self, points: ArrayLike, weights: ArrayLike | None = None) -> None:
         values = np.array(checks.floats("points", points), ndmin=1)
+        if values.ndim > 1 or not values.size:
+            raise ValueError(f"points must be a flat list of one or more drifts, not of shape {values.shape}")
         values.flags.writeable = False
-        given = np.ones(values.size) if weights is None else weights
+        given = np.ones(values.size) if weights is None else np.atleast_1d(weights)
         vars(self).update(points=values, weights=normalised_weights(given, values.size, "points"))
 
     def split(self, frame: Frame) -> Split:
-        points, weights = self.points[self.weights > 0], self.weights[self.weights > 0]
-        b = (points - frame.threshold) / frame.noise
-        b[np.abs(points - frame.threshold) <= 1e-15 * abs(frame.threshold)] = 0
-        if frame.at_threshold is None and (b == 0).any():
-            raise ValueError('the prior has an atom on the threshold; give at_threshold="H0" or "H1"')
-        upper = b > 0 if frame.at_threshold == "H0" else b >= 0
-        belief = decision = AtomFilter(b[~upper], np.log(weights[~upper]), b[upper], np.log(weights[upper]))
-        if frame.linear:
-            decision = AtomFilter(
-                b[b < 0], np.log(-(b * weights)[b < 0]), b[b > 0], np.log((b * weights)[b > 0])
-            )
-        nearest = float(b[~upper].max(initial=-math.inf)), float(b[upper].min(initial=math.inf))
-        mean = float(weights @ b)
-        return Split(belief, decision, nearest, mean, math.sqrt(weights @ (b - mean) ** 2))
+        held = self.weights > 0
+        halves, rounding = atom_halves(self.points[held], np.log(self.weights[held]), frame)
+        return split_halves(halves, frame.linear)[0]._replace(rounding=rounding)
+
+    def cdf(self, drift: Floats) -> Floats:
+        order = self.points.argsort()
+        return np.append(0, self.weights[order].cumsum())[self.points[order].searchsorted(drift, "right")]
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         return rng.choice(self.points, count, p=self.weights)

@@ -1,17 +1,15 @@
 """A weighted sum of priors."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from freeboundary._ext.filter import Filter
-from freeboundary._ext.mixture import SumFilter
 from freeboundary.arrays import Floats
-from freeboundary.priors.base import Frame, Prior, Split, normalised_weights
+from freeboundary.priors.base import Frame, Prior, Split, mix, normalised_weights
 from freeboundary.priors.convert import as_prior
 
 
@@ -23,29 +21,36 @@ class Mixture(Prior):
     weights: Floats
 
     def __init__(self, components: Iterable[Any], weights: ArrayLike) -> None:
+        if not isinstance(components, Iterable):
+            raise TypeError(f"components must be a list of priors, not {components!r:.60}")
         parts = tuple(as_prior("each of components", part) for part in components)
+        if not parts:
+            raise ValueError("components must hold at least one prior")
         vars(self).update(components=parts, weights=normalised_weights(weights, len(parts), "components"))
 
     def split(self, frame: Frame) -> Split:
         weights = self.weights[self.weights > 0]
         parts = [part.split(frame) for part, w in zip(self.components, self.weights, strict=True) if w > 0]
-        belief = _sum([part.belief for part in parts], weights)
-        decision = _sum([part.decision for part in parts], weights) if frame.linear else belief
-        nearest = max(part.nearest[0] for part in parts), min(part.nearest[1] for part in parts)
-        mean = float(weights @ [part.mean for part in parts])
-        sd = math.sqrt(weights @ [part.sd**2 + (part.mean - mean) ** 2 for part in parts])
-        return Split(belief, decision, nearest, mean, sd, any(part.heavy_tails for part in parts))
+        split = mix(parts, np.log(weights))
+        if split.sd < math.inf:
+            return split
+        # A spike can hold both quartiles, and then the heavy component sets the scale.
+        widest = max(part.quartile_range for part in parts if part.sd == math.inf)
+        found = self._quartile_range(frame.threshold, widest * frame.noise) / frame.noise
+        return split._replace(quartile_range=found if found > 1e-9 * widest else widest)
+
+    def _quartile_range(self, centre: float, unit: float) -> float:
+        levels, bounds = np.array([[0.25], [0.75]]), np.array([[-100.0, 100.0]] * 2)
+        for _ in range(6):
+            grid = np.linspace(bounds[:, 0], bounds[:, 1], 257, axis=1)
+            below = np.clip((self.cdf(centre + unit * np.sinh(grid)) < levels).sum(axis=1), 1, 256)
+            bounds = np.take_along_axis(grid, below[:, None] + [-1, 0], axis=1)
+        return unit * float(np.ptp(np.sinh(bounds[:, 1])))
+
+    def cdf(self, drift: Floats) -> Floats:
+        return np.tensordot(self.weights, [part.cdf(drift) for part in self.components], axes=1)
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         sizes = rng.multinomial(count, self.weights)
         draws = [part.draw(size, rng) for part, size in zip(self.components, sizes, strict=True)]
         return rng.permutation(np.concatenate(draws))
-
-
-def _sum(filters: Sequence[Filter], weights: Floats) -> Filter:
-    """The filter of the normalised mixture."""
-    half = len(filters) // 2
-    if not half:
-        return filters[0]
-    first, second = weights[:half].sum() / weights.sum(), weights[half:].sum() / weights.sum()
-    return SumFilter(_sum(filters[:half], weights[:half]), first, _sum(filters[half:], weights[half:]), second)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr
 
 from freeboundary import checks
 from freeboundary._ext.normal import NormalFilter
@@ -24,6 +25,9 @@ class Normal(Prior):
         mean, sd = (self.mean - frame.threshold) / frame.noise, self.sd / frame.noise
         belief = NormalFilter(mean, sd, False)
         return Split(belief, NormalFilter(mean, sd, True) if frame.linear else belief, (0.0, 0.0), mean, sd)
+
+    def cdf(self, drift: Floats) -> Floats:
+        return ndtr((drift - self.mean) / self.sd)
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         return rng.normal(self.mean, self.sd, count)

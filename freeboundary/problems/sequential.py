@@ -87,7 +87,8 @@ class SequentialTest:
     @property
     def time_scale(self) -> float:
         """t₀ = (noise/s)², where s is the prior's sd or, if that is infinite, its interquartile range."""
-        return self._split.sd**-2 if self._split.sd else math.inf
+        spread = self._split.sd if self._split.sd < math.inf else self._split.quartile_range
+        return 1 / spread / spread if spread else math.inf
 
     @property
     def one_sided(self) -> str | None:

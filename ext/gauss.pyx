@@ -1,0 +1,128 @@
+"""Gauss rules: Legendre's, and that of any discrete measure."""
+
+from libc.math cimport INFINITY, M_PI, copysign, cos, exp, fabs, log, sqrt
+
+import numpy as np
+
+
+cdef double LEGENDRE[LONGEST + 1][2 * LONGEST]
+
+
+cdef const double* legendre(int size) noexcept nogil:
+    """The nodes on [0, 1], then the logs of the weights. The size is a multiple of 4."""
+    return LEGENDRE[size]
+
+
+cdef void _tabulate(int size, double* table) noexcept nogil:
+    cdef double u, value, before, slope = 1
+    cdef int j, k
+    for j in range(size // 2):
+        u = cos(M_PI * (j + 0.75) / (size + 0.5)) * (1 - (size - 1) / (8.0 * size * size * size))
+        for _ in range(4):
+            value, before = u, 1
+            for k in range(2, size + 1):
+                value, before = (2 - 1.0 / k) * u * value - (1 - 1.0 / k) * before, value
+            slope = size * (before - u * value) / (1 - u * u)
+            u -= value / slope
+        table[j], table[size - 1 - j] = (1 - u) / 2, (1 + u) / 2
+        table[size + j] = table[2 * size - 1 - j] = -log((1 - u * u) * slope * slope)
+
+
+for row in range(4, LONGEST + 1, 4):
+    _tabulate(row, LEGENDRE[row])
+
+
+cdef int _lanczos(const double* u, double* vector, int size, int order, double* diagonal,
+                  double* beside) noexcept nogil:
+    """The Jacobi matrix of the weights vector² at u. It is smaller than `order` if fewer points suffice."""
+    cdef double before[CAPACITY]
+    cdef double centre, square, norm = 0, inverse
+    cdef int j, k
+    for j in range(size):
+        before[j] = 0
+    for k in range(order):
+        centre = square = 0
+        for j in range(size):
+            before[j] = u[j] * vector[j] - norm * before[j]
+            centre += before[j] * vector[j]
+        for j in range(size):
+            before[j] -= centre * vector[j]
+            square += before[j] * before[j]
+        norm = sqrt(square)
+        diagonal[k], beside[k], inverse = centre, norm, 1 / norm
+        if norm < 1e-12:
+            return k + 1
+        for j in range(size):
+            vector[j], before[j] = before[j] * inverse, vector[j]
+    return order
+
+
+cdef void _diagonalise(double* diagonal, double* beside, double* first, int size) noexcept nogil:
+    """Implicit QR with Wilkinson's shift on a matrix of norm about 1, carrying one row of the eigenvectors."""
+    cdef int last = size - 1, start, k
+    cdef double half, pivot, bulge, radius, c, s, turn
+    while last > 0:
+        start = last
+        while start > 0 and fabs(beside[start - 1]) > 1e-16:
+            start -= 1
+        if start == last:
+            last -= 1
+            continue
+        half, bulge = (diagonal[last - 1] - diagonal[last]) / 2, beside[last - 1]
+        pivot = diagonal[start] - diagonal[last]
+        pivot += bulge * bulge / (half + copysign(sqrt(half * half + bulge * bulge), half))
+        bulge = beside[start]
+        for k in range(start, last):
+            radius = sqrt(pivot * pivot + bulge * bulge)
+            c, s = (pivot / radius, bulge / radius) if radius > 1e-150 else (1.0, 0.0)
+            if k > start:
+                beside[k - 1] = radius
+            turn = s * (diagonal[k + 1] - diagonal[k]) + 2 * c * beside[k]
+            diagonal[k] += s * turn
+            diagonal[k + 1] -= s * turn
+            pivot = beside[k] = c * turn - beside[k]
+            first[k], first[k + 1] = c * first[k] + s * first[k + 1], c * first[k + 1] - s * first[k]
+            bulge = s * beside[k + 1]
+            beside[k + 1] *= c
+
+
+cdef void compress(Rule* rule, int order) noexcept nogil:
+    """Replace a rule by its own Gauss rule of at most `order` points, itself at most ORDER."""
+    cdef double u[CAPACITY]
+    cdef double vector[CAPACITY]
+    cdef double diagonal[ORDER]
+    cdef double beside[ORDER]
+    cdef double low = INFINITY, high = -INFINITY, top = -INFINITY, total = 0, half
+    cdef int j
+    if rule.size <= order:
+        return
+    for j in range(rule.size):
+        low, high, top = min(low, rule.y[j]), max(high, rule.y[j]), max(top, rule.log_weight[j])
+    half = (high - low) / 2
+    for j in range(rule.size):
+        u[j] = (rule.y[j] - low) / half - 1 if half else 0
+        vector[j] = exp((rule.log_weight[j] - top) / 2)
+        total += vector[j] * vector[j]
+    for j in range(rule.size):
+        vector[j] /= sqrt(total)
+    rule.size = _lanczos(u, vector, rule.size, order, diagonal, beside)
+    for j in range(rule.size):
+        vector[j] = j == 0
+    _diagonalise(diagonal, beside, vector, rule.size)
+    for j in range(rule.size):
+        rule.y[j] = low + half * min(max(diagonal[j] + 1, 0), 2)
+        rule.log_weight[j] = top + log(total * vector[j] * vector[j])
+
+
+def gauss_rule(const double[::1] points, const double[::1] log_weights, int order):
+    """The points and log weights of a discrete measure's Gauss rule, which has at most 16 points."""
+    cdef Rule rule
+    cdef Py_ssize_t j
+    order, rule.size = min(order, ORDER), 0
+    for j in range(points.shape[0]):
+        if rule.size == CAPACITY:
+            compress(&rule, order)
+        rule.y[rule.size], rule.log_weight[rule.size] = points[j], log_weights[j]
+        rule.size += 1
+    compress(&rule, order)
+    return np.array([(rule.y[j], rule.log_weight[j]) for j in range(rule.size)]).T

@@ -1,0 +1,14 @@
+cdef enum:
+    ORDER = 16  # Points in the Gauss rule of a measure.
+    LONGEST = 128  # Points in the longest Legendre rule.
+    CAPACITY = 1024
+
+cdef struct Rule:
+    # Positions, and the logs of their weights.
+    int size
+    double y[CAPACITY]
+    double log_weight[CAPACITY]
+
+
+cdef void compress(Rule* rule, int order) noexcept nogil
+cdef const double* legendre(int size) noexcept nogil

@@ -1,0 +1,3 @@
+from freeboundary.arrays import Floats
+
+def gauss_rule(points: Floats, log_weights: Floats, order: int) -> Floats: ...

@@ -1,0 +1,80 @@
+"""How far an unbounded law reaches, how heavy it is there, and its log density where its own formula fails."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import boxcox
+
+from freeboundary.arrays import Floats
+
+# Distances from the median, in units of the law's spread. The law itself is asked only at the first few.
+RUNGS = 4.0 ** np.arange(167)
+_ASKED = 34
+_LOG_TINY = -690
+
+
+class Tail(NamedTuple):
+    """Beyond the distance `start`, the log density is level - rate·boxcox(distance/start, power).
+
+    The power is 0 for a polynomial tail, 1 for an exponential one and 2 for a normal one.
+    """
+
+    start: float = math.inf
+    level: float = -math.inf
+    rate: float = math.inf
+    power: float = math.inf
+
+    def beyond(self, distance: Floats) -> Floats:
+        return np.asarray(self.level - self.rate * boxcox(distance / self.start, self.power))
+
+    @property
+    def heavy(self) -> bool:
+        return self.power < 1.01
+
+    @property
+    def moments(self) -> int:
+        """How many of the mean and the variance exist."""
+        return 2 if self.power > 0.1 else sum(self.rate > order + 1.001 for order in (1, 2))
+
+
+def probe_tail(logpdf: Callable[[Floats], Floats], spread: float, least: float) -> tuple[Tail, Floats]:
+    """The tail of a density given by distance, and the rungs that cover it to beyond the distance `least`."""
+    distances = spread * RUNGS
+    values = logpdf(distances[:_ASKED])
+    finite = np.flatnonzero(np.isfinite(values))
+    last = finite[-1] if finite.size else 0
+    if last >= 2 and (last == _ASKED - 1 or values[last] < -750):
+        tail = _through(distances[last], values[last - 2 : last + 1], 4)
+    else:
+        tail = _before_underflow(logpdf, distances[last], spread)
+    if tail.start == math.inf:
+        return tail, distances[: last + 2]
+    values = np.where(distances > tail.start, tail.beyond(distances), np.resize(values, distances.size))
+    weighted = values + (tail.moments + 1) * np.log(distances)
+    matters = weighted > weighted[np.isfinite(weighted)].max() - 36
+    # The likelihood alone tames a heavy tail, and at t = 1e-12·t₀ it is 1e6 spreads wide.
+    matters |= (distances < least) | (RUNGS < 1e9 if tail.heavy else values > -1e5)
+    return tail, distances[: np.flatnonzero(matters)[-1] + 2]
+
+
+def _before_underflow(logpdf: Callable[[Floats], Floats], near: float, spread: float) -> Tail:
+    distances = near * 2 ** (np.arange(-64, 33) / 16)
+    values = logpdf(distances)
+    sound = np.flatnonzero((values > _LOG_TINY) & (values < np.inf))
+    last = sound[-1] if sound.size else 0
+    # A density that stops short of underflow, within the bulk, has really ended.
+    if last < 32 or (values[last] > -200 and distances[last] < 1e3 * spread):
+        return Tail()
+    return _through(distances[last], values[last - 32 : last + 1 : 16], 2)
+
+
+def _through(distance: float, values: Floats, ratio: float) -> Tail:
+    """The tail through three values, whose distances grow by `ratio` up to `distance`."""
+    inner, outer = -np.diff(values)
+    if not (0 < inner < math.inf and 0 < outer < math.inf):
+        return Tail()
+    power = math.log(outer / inner, ratio)
+    power = max(round(power) if abs(power - round(power)) < 0.015 else power, 0)
+    return Tail(distance, values[-1], -outer / boxcox(1 / ratio, power), power)
