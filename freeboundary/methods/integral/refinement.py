@@ -1,6 +1,5 @@
 """Error control: solve twice, at two resolutions, and take their distance as the finer one's error."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from freeboundary.arrays import Floats
 from freeboundary.methods.integral import value
 from freeboundary.methods.integral.curves import Curves
 from freeboundary.methods.integral.march import Resolution, march_adaptively, march_along
+from freeboundary.methods.integral.settling import NEVER
 from freeboundary.methods.integral.window import Window, choose_window
 from freeboundary.methods.results import ConvergenceError, ErrorEstimate, Work
 from freeboundary.problems.late import late_offsets
@@ -36,7 +36,7 @@ def own_edges(self) -> tuple[float, ...]:
 
 def own_edges(curves: Curves, window: Window) -> tuple[float, ...]:
     """The edges of the panels that were solved, not given."""
-    return curves.edges if window.handover == math.inf else curves.edges[2:]
+    return curves.edges if window.handover == NEVER else curves.edges[2:]
 
 
 def solve_to(test: StandardTest, tol: float, *, to_horizon: bool = False) -> Solved:
@@ -67,7 +67,7 @@ def boundary_gap(found: Curves, best: Curves, window: Window) -> float:
     """The greatest distance in log-odds over the solved times that `tol` covers. The window is `found`'s."""
     test, clock = found.test, found.clock
     first = 1e-3 * min(test.horizon, test.time_scale) if test.heavy_tails else 0
-    last = min(0.99 * test.horizon, window.handover)
+    last = min(0.99 * test.horizon, window.handover.time)
     edges = np.clip(own_edges(found, window), *clock.phase(np.array([min(first, last), last])))
     phases = np.interp(np.arange(0, edges.size - 0.99, 1 / 32), np.arange(edges.size), edges)
     t = np.clip(clock.origin + clock.elapsed(clock.first_phase, phases), clock.origin, last)
@@ -79,7 +79,7 @@ def relative_gap(found: float, best: float) -> float:
 
 
 def handover_error(curves: Curves, window: Window) -> float:
-    if window.handover == math.inf:
+    if window.handover == NEVER:
         return 0.0
-    t = np.array([window.handover])
-    return max(window.late_error, float(np.abs(curves.offsets(t) - late_offsets(curves.test, t)).max()))
+    t = np.array([window.handover.time])
+    return max(window.handover.error, float(np.abs(curves.offsets(t) - late_offsets(curves.test, t)).max()))
