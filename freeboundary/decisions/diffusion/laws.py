@@ -27,6 +27,10 @@ class Drifts:
         z = x / root - self.drifts[:, None, None] * (t / root)
         return -z * z
 
+    def missing(self, totals: Floats) -> float:
+        """How far the laws' total masses are from what they should be."""
+        return float(np.abs(totals - 1).max())
+
     def confine(self, t: Floats, boundaries: Floats, scale: float) -> Floats:
         """Move boundaries that no path can reach to the edge of where paths go, which makes them finite."""
         margin = REACH * np.sqrt(t + scale)
@@ -46,6 +50,9 @@ class PriorParts:
             weighted = posterior_at(self.test.decision, t, x)[:2]
             parts += [part - math.log(self.test.start_weight) for part in weighted]
         return np.array(parts) - x * x / (2 * t)
+
+    def missing(self, totals: Floats) -> float:
+        return float(np.abs(totals[::2] + totals[1::2] - 1).max())
 
     def confine(self, t: Floats, boundaries: Floats, scale: float) -> Floats:
         return boundaries

@@ -1,0 +1,93 @@
+"""Error rates, looks, simulation and monitoring, beside their targets and PyDDM."""
+
+import logging
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pyddm
+
+import freeboundary as fb
+from bench._measure import nudges, peak_megabytes, seconds, yardstick
+from tests.references import standard_test
+
+# First passage with a drift of 0.5 between ±exp(-t).
+POWER, TIME = 0.658883686234, 0.436297949206
+# PyDDM's steps in x and t: the quickest that a search found to reach 1e-4 in both numbers.
+PYDDM_GRID = {"dx": 0.002, "dt": 0.0001}
+
+
+def passage() -> tuple[float, float]:
+    rule = fb.Rule(lambda t: -np.exp(-t), lambda t: np.exp(-t))
+    found = fb.operating_characteristics(rule, 0.5, tol=1e-5)
+    return float(found.power), float(found.expected_time)
+
+
+def pyddm_passage(grid: dict[str, float] = PYDDM_GRID) -> tuple[float, float]:
+    def bound(t: float) -> float:
+        return np.exp(-t)
+
+    solution = pyddm.gddm(drift=0.5, noise=1, bound=bound, mixture_coef=0, T_dur=1.6, **grid).solve()
+    masses = (solution.pdf("correct") + solution.pdf("error")) * grid["dt"]
+    return solution.prob("correct"), masses @ solution.t_domain
+
+
+def against_pyddm() -> fb.Table:
+    pyddm.set_log_level(logging.ERROR)
+    rows = []
+    for name, run in (("freeboundary, tol=1e-5", passage), ("PyDDM", pyddm_passage)):
+        power, time = run()
+        errors = {"power error": abs(power - POWER), "time error": abs(time - TIME)}
+        rows.append({"solver": name, "ms": 1e3 * seconds(run, 1.5)} | errors)
+    for row in rows:
+        row["ratio"] = row["ms"] / rows[0]["ms"]
+    return fb.Table.from_records(rows, "First passage between ±exp(-t); the target ratio is 1000", 3)
+
+
+def looks(count: int) -> Callable[[], object]:
+    fresh, times = nudges(), np.linspace(0, 1, count + 1)[1:]
+
+    def run() -> object:
+        solution = fb.solve(standard_test(cost=0.05 * next(fresh), looks=times))
+        return solution.risk, solution.boundaries(times), solution.error
+
+    return run
+
+
+def paths(count: int) -> Callable[[], object]:
+    solution = fb.solve(standard_test())
+    return lambda: fb.simulate(solution, count, rng=1).standard_error
+
+
+def observations(count: int) -> Callable[[], object]:
+    """Data that never stray far from the threshold, so that every value has to be checked."""
+    solution = fb.solve(standard_test(prior=fb.Normal(0, 1e-3), cost=1e-9, horizon=count + 1))
+    increments = np.diff(np.random.default_rng(1).normal(0, 0.5**0.5, count + 1))
+    assert fb.Monitor(solution).update(increments).stopped_at in (None, count)
+    return lambda: fb.Monitor(solution).update(increments)
+
+
+def targets() -> fb.Table:
+    solution, drifts = fb.solve(standard_test()), np.linspace(-3, 3, 100)
+    work = {
+        "a 100-point power curve": (lambda: fb.operating_characteristics(solution, drifts), 1),
+        "five looks": (looks(5), 0.25),
+        "a million simulated tests": (paths(10**6), 300),
+        "a million observations through Monitor": (observations(10**6), 50),
+    }
+    rows = [{"work": name, "Y": seconds(run) / yardstick(), "target": most} for name, (run, most) in work.items()]
+    return fb.Table.from_records(rows, "Times in yardsticks", 3)
+
+
+def growth() -> fb.Table:
+    rows = []
+    for make, size in ((looks, 100), (looks, 1000), (paths, 10**5), (observations, 10**5)):
+        small, large = make(size), make(10 * size)
+        time, memory = seconds(large) / seconds(small), peak_megabytes(large) / peak_megabytes(small)
+        rows.append({"work": make.__name__, "from": size, "time ratio": time, "memory ratio": memory})
+    return fb.Table.from_records(rows, "Ten times the work; the target ratio is at most 12", 3)
+
+
+def run() -> Iterator[fb.Table]:
+    yield against_pyddm()
+    yield targets()
+    yield growth()
