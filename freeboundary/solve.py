@@ -11,6 +11,7 @@ from freeboundary.problems.poisson import PoissonTest
 from freeboundary.problems.sequential import SequentialTest
 from freeboundary.problems.stopping import StoppingProblem
 from freeboundary.solutions.base import Solution
+from freeboundary.solutions.describe import describe
 from freeboundary.solutions.poisson import PoissonSolution
 from freeboundary.solutions.sequential import SequentialSolution
 from freeboundary.solutions.stopping import StoppingSolution
@@ -64,7 +65,7 @@ def solve(problem: object, method: Any = None, tol: float | None = None) -> Any:
     if all(getattr(method, size, None) is None for size in SIZES):
         tol = reachable(kind, method, DEFAULT_TOL if tol is None else tol)
     elif tol is not None:
-        raise ValueError(f"give either tol or a grid, not both: leave out tol, or the sizes in {method!r}")
+        raise ValueError(f"give either tol or a grid, not both: leave out tol, or the sizes in {describe(method)}")
     return kind.solution.compute(problem, method, tol)
 
 
@@ -73,7 +74,8 @@ def choose_method(kind: Kind, method: Any) -> Any:
         return kind.methods[0]()
     if not isinstance(method, kind.methods):
         choices = " or ".join(f"fb.{fitting.__name__}()" for fitting in kind.methods)
-        raise TypeError(f"method must be {choices} for {kind.name}, not {method!r:.80}")
+        given = f"the class {method.__name__}" if isinstance(method, type) else describe(method)
+        raise TypeError(f"method must be {choices} for {kind.name}, or left out, not {given:.80}")
     return method
 
 

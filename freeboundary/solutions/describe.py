@@ -1,6 +1,5 @@
 """Short descriptions of problems and methods, for summaries."""
 
-import dataclasses
 import inspect
 
 import numpy as np
@@ -10,7 +9,7 @@ MOST_ITEMS = 6
 
 def describe(value: object) -> str:
     """Like `repr`, but with no argument that has its default and no more than the start of a long list."""
-    if dataclasses.is_dataclass(value) and type(value).__dataclass_params__.repr:  # type: ignore[union-attr]
+    if getattr(getattr(type(value), "__dataclass_params__", None), "repr", False):
         arguments = []
         for name, parameter in inspect.signature(type(value)).parameters.items():
             text = describe(getattr(value, name))
