@@ -65,7 +65,9 @@ def solve(problem: object, method: Any = None, tol: float | None = None) -> Any:
     if all(getattr(method, size, None) is None for size in SIZES):
         tol = reachable(kind, method, DEFAULT_TOL if tol is None else tol)
     elif tol is not None:
-        raise ValueError(f"give either tol or a grid, not both: leave out tol, or the sizes in {describe(method)}")
+        raise ValueError(
+            f"give either tol or a grid, not both: leave out tol, or the sizes in {describe(method)}"
+        )
     return kind.solution.compute(problem, method, tol)
 
 

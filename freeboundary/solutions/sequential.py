@@ -22,6 +22,7 @@ from freeboundary.tables import Table
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+MOST_LOOKS_MARKED = 50
 RELATIVE_BEYOND = 100
 """The size of log-odds beyond which `tol` is relative."""
 
@@ -128,11 +129,12 @@ class SequentialSolution(Solution[SequentialTest, SequentialResult]):
         test = self.problem
         t = self._plot_times(until)
         if test.looks is not None:
-            t = np.array([look for look in test.looks if look <= t[-1]])
+            t = np.array([look for look in test.looks if look <= max(t[-1], test.looks[0])])
+        at_looks = test.looks is not None and t.size <= MOST_LOOKS_MARKED
         limits = None
         if math.isinf(test.horizon) and test.loss == "zero_one" and scale != "x":
             limits = np.array(self.boundaries(math.inf, scale))
-        return draw_boundaries(ax, t, np.array(self.boundaries(t, scale)), scale, limits, bool(test.looks))
+        return draw_boundaries(ax, t, np.array(self.boundaries(t, scale)), scale, limits, at_looks)
 
     def plot_value(self, ax: "Axes | None" = None, until: float | None = None) -> "Axes":
         """The value over (t, π), with the contact set hatched."""
