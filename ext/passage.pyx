@@ -6,7 +6,7 @@ then, which gives Fortet's equation 1 = Σ ∫ R(s)/s · (the bridge's density a
 collocation with a polynomial on each panel, and needs no derivative of the boundaries.
 """
 
-from libc.math cimport M_PI, fabs, sqrt
+from libc.math cimport M_PI, fabs, log, sqrt
 
 from freeboundary._ext.interrupt cimport allow_interrupt
 from freeboundary._ext.simd cimport Input, Output, vector_exp, vectorised
@@ -28,8 +28,12 @@ POINTS = legendre.leggauss(TERMS)[0]
 GAUSS = legendre.leggauss(NODES)[0]
 WEIGHTS = legendre.leggauss(NODES)[1]
 
-# Exponents: one this large leaves nothing, and a Gauss rule copes with this much change.
-cdef double VANISHED = 30, STEEP = 20
+# The last two Legendre terms of the rate, per unit of its last two powers, scaled to the mass that they move.
+cdef double TAIL[2]
+TAIL = [legendre.poly2leg([0] * power + [1])[power] / scale for power, scale in ((TERMS - 2, 50), (TERMS - 1, 10))]
+
+# The change in the kernel's exponent that one Gauss rule copes with.
+cdef double STEEP = 25
 
 
 cdef struct Source:
@@ -40,20 +44,23 @@ cdef struct Source:
     double ago
     double speed
     double gap[SHAPE]
+    # An exponent beyond which the kernel is negligible.
+    double vanished
 
 
-def rates(const double[::1] edges, const double[:, :, ::1] shapes):
+def rates(const double[::1] edges, const double[:, :, ::1] shapes, double tol):
     """R as TERMS powers of z in [-1, 1] for each side and panel, given the boundaries as SHAPE powers."""
     cdef Py_ssize_t panels = shapes.shape[1], k, work = 0
     cdef double[:, :, ::1] rate = np.empty((2, panels, TERMS))
     # For each panel and side at the Gauss nodes: the time left in the panel, 1/s, the boundary and the mass.
     cdef double[:, :, :, ::1] history = np.empty((panels, 2, 4, NODES))
     cdef double system[UNKNOWNS][UNKNOWNS + 1]
+    cdef double vanished = 8 - log(tol)
     cdef int row, side, i
     with nogil:
         for k in range(panels):
             for row in range(UNKNOWNS):
-                _equation(edges, shapes, rate, history, k, row // TERMS, POINTS[row % TERMS], system[row])
+                _equation(edges, shapes, rate, history, vanished, k, row, system[row])
             _eliminate(system)
             for side in range(2):
                 for i in range(TERMS):
@@ -63,24 +70,74 @@ def rates(const double[::1] edges, const double[:, :, ::1] shapes):
     return rate.base
 
 
+def tally(const double[::1] edges, const double[:, :, ::1] rate, const double[:, :, :, ::1] logs, double tol):
+    """The masses that leave at the Gauss nodes, given the log-densities there by law, side and panel.
+
+    With them come, for each panel, the mass that is in doubt and the most that a log-density bends.
+    """
+    cdef double[:, :, :, ::1] masses = np.empty_like(logs)
+    cdef double[::1] doubt = np.zeros(rate.shape[1]), bends = np.zeros(rate.shape[1])
+    cdef double weights[NODES]
+    cdef double values[NODES]
+    cdef double half, t, tail, weight, bend, peak, least = log(tol) - 5
+    cdef Py_ssize_t k, law, side, i
+    with nogil:
+        for k in range(rate.shape[1]):
+            half = (edges[k + 1] - edges[k]) / 2
+            for i in range(NODES):
+                t = edges[k] + half * (1 + GAUSS[i])
+                weights[i] = half * WEIGHTS[i] / (t * sqrt(2 * M_PI * t))
+            for side in range(2):
+                for i in range(NODES):
+                    values[i] = max(_horner(&rate[side, k, 0], TERMS, GAUSS[i]), 0)
+                tail = fabs(TAIL[0] * rate[side, k, TERMS - 2]) + fabs(TAIL[1] * rate[side, k, TERMS - 1])
+                for law in range(logs.shape[0]):
+                    _weigh(&logs[law, side, k, 0], weights, values, &masses[law, side, k, 0], &weight, &bend)
+                    doubt[k] = max(doubt[k], weight * tail)
+                    # The nodes may all lie in the tails of a narrow bell, but its bend gives it away.
+                    if k and bend > bends[k]:
+                        peak = logs[law, side, k, 0]
+                        for i in range(NODES):
+                            peak = max(peak, logs[law, side, k, i])
+                        bends[k] = bend if peak + bend / 10 > least else bends[k]
+    return masses.base, doubt.base, bends.base
+
+
+cdef vectorised _weigh(
+    Input logs, Input weights, Input values, Output masses, Output weight, Output bend
+) noexcept nogil:
+    """`bend` is minus the second Legendre term of the logs."""
+    cdef double weighted[NODES]
+    cdef double bent[NODES]
+    cdef int i
+    for i in range(NODES):
+        weighted[i] = weights[i] * vector_exp(logs[i])
+        masses[i] = weighted[i] * values[i]
+        bent[i] = logs[i] * 1.25 * WEIGHTS[i] * (1 - 3 * GAUSS[i] * GAUSS[i])
+    weight[0], bend[0] = _sum(weighted), _sum(bent)
+
+
 cdef inline void _equation(
     const double[::1] edges, const double[:, :, ::1] shapes, double[:, :, ::1] rate, double[:, :, :, ::1] history,
-    Py_ssize_t k, int own, double z, double* row,
+    double vanished, Py_ssize_t k, int index, double* row,
 ) noexcept nogil:
-    """Fortet's equation at the point z of panel k on the side `own`."""
+    """Fortet's equation at one of the collocation points of panel k."""
+    cdef int own = index // TERMS
+    cdef double z = POINTS[index % TERMS]
     cdef double into = (edges[k + 1] - edges[k]) * (1 + z) / 2, known = 0, part, length, ago
     cdef double t = edges[k] + into, x = _horner(&shapes[own, k, 0], SHAPE, z)
     cdef double moments[TERMS]
     cdef Source source
     cdef Py_ssize_t j
     cdef int side, i
+    source.t, source.vanished = t, vanished
     for j in range(k + 1):
         length, ago = edges[j + 1] - edges[j], (edges[k] - edges[j + 1]) + into
         if ago > length / 8:
             _distant(&history[j, 0, 0, 0], ago, t, x, &part)
             known += part
             continue
-        source.t, source.z, source.ago, source.speed = t, z if j == k else 1, max(ago, 0), 2 / length
+        source.z, source.ago, source.speed = z if j == k else 1, max(ago, 0), 2 / length
         for side in range(2):
             _aim(&source, &shapes[side, j, 0], x)
             if j == k and side == own:
@@ -155,10 +212,10 @@ cdef void _nearby(const Source* source, double low, double high, double* moments
     cdef double centre = (low + high) / 2
     cdef double near = _exponent(source, low), middle = _exponent(source, centre), far = _exponent(source, high)
     cdef double least = min(near, middle, far)
-    if least > VANISHED:
+    if least > source.vanished:
         return
     # Where the kernel rises from nothing at one end, what counts is how abruptly it does so.
-    if depth < 50 and (middle - least > STEEP or (max(near, far) - least > STEEP and middle < 12)):
+    if depth < 50 and (max(middle, far) - least > STEEP or (near - least > STEEP and middle < source.vanished / 3)):
         _nearby(source, low, centre, moments, depth + 1)
         _nearby(source, centre, high, moments, depth + 1)
     else:

@@ -49,7 +49,7 @@ class Rule:
             noise=checks.positive("noise", noise),
             looks=times,
         )
-        below, above = self._given(np.array(times[:1] if times else [0.0]))[:, 0]
+        below, above = self._given(np.array(times[:1] if times else [0.0]))[:, 0].tolist()
         if below > above:
             raise ValueError(f"lower starts at {below:g}, above upper at {above:g}; swap them")
 
@@ -76,7 +76,7 @@ class Rule:
         return both
 
     def _closed(self, t: Floats, both: Floats) -> Floats:
-        for i in np.flatnonzero((t >= self.horizon) | (both[0] > both[1])):
+        for i in ((t >= self.horizon) | (both[0] > both[1])).nonzero()[0]:
             lower, upper = both[:, i].tolist()
             finite = [side for side in (lower, upper) if math.isfinite(side)]
             both[:, i] = sum(finite) / len(finite) if finite else lower if lower == upper else 0
