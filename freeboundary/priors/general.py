@@ -56,7 +56,7 @@ class _Survey:
     def __init__(self, law: Law, frame: Frame) -> None:
         threshold = (frame.threshold - law.loc) / law.scale
         rounding = 4e-16 * (abs(frame.threshold) + abs(law.loc)) / law.scale
-        for mark in (*law.support, *law.jumps, *([round(threshold)] if law.discrete else [])):
+        for mark in (*law.support, *law.corners, *([round(threshold)] if law.discrete else [])):
             threshold = mark if abs(mark - threshold) <= rounding else threshold
         self.law, self.frame = law, frame._replace(threshold=threshold, noise=frame.noise / law.scale)
         self.rounding = 2 * rounding * law.scale
@@ -101,7 +101,7 @@ class _Survey:
     def split(self, extra_cuts: Any) -> tuple[Split, float]:
         """The normalised law, and the mass that was found."""
         first, last, threshold = self.cuts[0], self.cuts[-1], self.frame.threshold
-        marks, parts = [threshold, 0, *self.law.jumps, *extra_cuts], []
+        marks, parts = [threshold, 0, *self.law.corners, *extra_cuts], []
         spans = np.empty((0, 2))
         if self.law.discrete:
             spans = lattice.runs([*marks, self.median, *self.law.support], first, last)

@@ -59,10 +59,12 @@ def fit_panels(density: Density, low: Floats, high: Floats, threshold: float) ->
             raise ValueError("the prior's density is too rough to integrate; give fb.Discrete(draws) instead")
         trial, side = _try(density, low, high), (low >= threshold).astype(int)
         peak = trial.values.max(axis=1) + np.log(high - low)
-        np.maximum.at(peaks, side, np.where(peak < np.inf, peak, -np.inf))
+        np.fmax.at(peaks, side, np.where(trial.smooth, trial.series[:, 0] + np.log(high - low), -np.inf))
         depth = peaks[side] - peak
         noisy = _noisy(trial, error_before) & ((trial.error < 1e-5) | (depth > 28))
-        good = (trial.accurate | noisy) & trial.smooth
+        # A kink is pinned down once its error is lost even in a posterior that reaches only to the threshold.
+        pinned = trial.end_errors.max(axis=1) + trial.error < 1e-14 * np.abs(low - threshold) / (high - low)
+        good = (trial.accurate | noisy | pinned) & trial.smooth
         live = ~good & ~_negligible(trial, peak, depth, (low >= density.median) == side)
         finest = _finest(density, np.stack([low, high]), threshold)
         lump = live & (noisy & (depth > 28) | (high - low <= 2 * finest.max(axis=0)))

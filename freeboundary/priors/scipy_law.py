@@ -12,6 +12,8 @@ from scipy import stats
 from freeboundary.arrays import Floats
 
 Function = Callable[[Floats], Floats]
+# Families whose shape parameters are the corners of the density.
+_CORNERED = ("triang", "trapezoid")
 
 
 class Law(NamedTuple):
@@ -25,7 +27,8 @@ class Law(NamedTuple):
     discrete: bool
     loc: float = 0.0
     scale: float = 1.0
-    jumps: tuple[float, ...] = ()
+    corners: tuple[float, ...] = ()
+    """Known kinks and jumps, which saves searching for them."""
 
 
 def describe(law: Any) -> Law:
@@ -46,8 +49,8 @@ def describe(law: Any) -> Law:
     methods = family.logpmf if discrete else family.logpdf, family.cdf, family.sf, family.ppf
     logpdf, cdf, sf, quantile = (partial(method, **shapes) for method in methods)
     low, high = map(float, family.support(**shapes))
-    jumps = tuple(family._hbins) if isinstance(family, stats.rv_histogram) else ()  # type: ignore[attr-defined]
-    return Law(logpdf, cdf, sf, quantile, (low, high), discrete, loc, scale, jumps)
+    corners = family._hbins if isinstance(family, stats.rv_histogram) else shapes.values() if family.name in _CORNERED else ()
+    return Law(logpdf, cdf, sf, quantile, (low, high), discrete, loc, scale, tuple(map(float, corners)))
 
 
 def _likely_wholes(law: Any) -> list[float]:

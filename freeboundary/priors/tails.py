@@ -44,8 +44,10 @@ def probe_tail(logpdf: Callable[[Floats], Floats], spread: float, least: float) 
     distances = spread * RUNGS
     values = logpdf(distances[:_ASKED])
     finite = np.flatnonzero(np.isfinite(values))
-    last = finite[-1] if finite.size else 0
-    if last >= 2 and (last == _ASKED - 1 or values[last] < -750):
+    # Formulas decay into noise far out, so the law is left as soon as its tail has settled.
+    settled = finite[(RUNGS[finite] > 1e6) & (distances[finite] > least) & (values[finite] < -70)]
+    last = settled[0] if settled.size else finite.max(initial=0)
+    if last >= 2 and (last == _ASKED - 1 or values[last] < -750 or (settled.size and values[last] > _LOG_TINY)):
         tail = _through(distances[last], values[last - 2 : last + 1], 4)
     else:
         tail = _before_underflow(logpdf, distances[last], spread)
@@ -56,7 +58,8 @@ def probe_tail(logpdf: Callable[[Floats], Floats], spread: float, least: float) 
     matters = weighted > weighted[np.isfinite(weighted)].max() - 36
     # The likelihood alone tames a heavy tail, and at t = 1e-12·t₀ it is 1e6 spreads wide.
     matters |= (distances < least) | (RUNGS < 1e9 if tail.heavy else values > -1e5)
-    return tail, distances[: np.flatnonzero(matters)[-1] + 2]
+    distances = distances[: np.flatnonzero(matters)[-1] + 2]
+    return tail, np.union1d(distances, min(tail.start, distances[-1]))
 
 
 def _before_underflow(logpdf: Callable[[Floats], Floats], near: float, spread: float) -> Tail:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, logit
 
 from freeboundary import checks
@@ -153,6 +153,12 @@ class SequentialTest:
             return 0 * times * p
         x = signal_at(self._split.belief, times, logit(np.where((p > 0) & (p < 1), p, 0.5)))
         return p * (1 - p) * posterior_at(self._split.belief, times, x).slope
+
+    def draw(self, count: int, rng: np.random.Generator) -> tuple[Floats, NDArray[np.bool_]]:
+        """Drifts from the prior, and whether H1 holds at each."""
+        drifts = self.prior.draw(count, rng)
+        on_threshold = np.abs(drifts - self.threshold) <= self._split.rounding
+        return drifts, np.where(on_threshold, self.at_threshold != "H0", drifts > self.threshold)
 
     def standard_x(self, t: Floats, x: Floats) -> Floats:
         """The user's X in standard units."""
