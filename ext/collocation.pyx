@@ -213,18 +213,15 @@ cdef class Collocation:
 
     cdef int _newton(self, double step, double accuracy) noexcept nogil:
         cdef int count = self.grid.size - 1, iteration, j, side
-        cdef double finest[MOST_NODES]
         cdef double blend[MOST_UNKNOWNS]
         cdef double update, previous = 0
         cdef System system
         system.size = 2 * count
         for j in range(count):
-            finest[j] = INFINITY
             for side in range(2):
-                finest[j] = min(finest[j], self._time_scale(j, side))
                 blend[2 * j + side] = self.panel[MEAN + side, j] + 1 / self.panel[DISTANCE + side, j]
         for iteration in range(1, MOST_ITERATIONS + 1):
-            if not self._linearise(&system, step, finest, blend):
+            if not self._linearise(&system, step, blend):
                 return 0
             _eliminate(&system)
             update = self._update(&system)
@@ -241,12 +238,12 @@ cdef class Collocation:
         cdef double distance = self.panel[DISTANCE + side, j], steepness = distance * self.panel[SLOPE + side, j]
         return distance * distance / (50 + steepness * steepness / 3)
 
-    cdef bint _linearise(self, System* system, double step, const double* finest, const double* blend) noexcept nogil:
+    cdef bint _linearise(self, System* system, double step, const double* blend) noexcept nogil:
         cdef Target targets[2]
-        cdef Start start
+        cdef Start start = Start(&self.panels[0, 0, 0], self.panels.shape[0], 0, 0, 0, step)
         cdef int j, side
         for j in range(self.grid.size - 1):
-            start = Start(&self.panels[0, 0, 0], self.panels.shape[0], j, 0, finest[j], step)
+            start.node, start.finest = j, min(self._time_scale(j, 0), self._time_scale(j, 1))
             targets[0].distance, targets[1].distance = self.panel[DISTANCE, j], self.panel[DISTANCE + 1, j]
             integrate(&self.grid, &start, targets, 2)
             for side in range(2):

@@ -33,7 +33,8 @@ def choose_window(test: StandardTest, tol: float, to_horizon: bool = False) -> W
     if horizon < math.inf:
         slope, reach = _slope_and_reach(test, horizon)
         layer = min(0.01 * horizon, reach**2, slope**-2)
-    if layer <= 1e-3 * horizon and not to_horizon:
+    # A horizon is felt for up to 1000 layers, and those must lie beyond the times that tol covers.
+    if 1000 * layer <= 0.01 * horizon and not to_horizon:
         # A closer match would need a region so narrow that rounding hides its centre.
         handover = find_handover(test, max(tol, 1e-9))
         if handover.time * (1 + GIVEN * handover.overlap) < 0.9 * horizon:
