@@ -5,7 +5,7 @@ and in slope. Each node imposes one blend of the two, as the log of a ratio, whi
 """
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, exp, fabs, log, log1p
+from libc.math cimport INFINITY, exp, fabs, log, log1p, sqrt
 
 from freeboundary._ext.filter cimport Filter, Sides
 from freeboundary._ext.potentials cimport (
@@ -204,17 +204,20 @@ cdef class Collocation:
                 (lower * sides[side].mean_lower + upper * sides[side].mean_upper) / (lower + upper)
             )
 
-    def solve(self, double step, double accuracy):
-        """Move all nodes but the latest until the next update would be below `accuracy`. Return the iterations, or 0."""
+    def solve(self, double step, double wanted, double acceptable):
+        """Move all nodes but the latest, and return the number of iterations, or 0 on failure.
+
+        The error `wanted` gives way to the `acceptable` one if rounding stops the progress.
+        """
         cdef int iterations
         with nogil:
-            iterations = self._newton(step, accuracy)
+            iterations = self._newton(step, wanted, acceptable)
         return iterations
 
-    cdef int _newton(self, double step, double accuracy) noexcept nogil:
+    cdef int _newton(self, double step, double wanted, double acceptable) noexcept nogil:
         cdef int count = self.grid.size - 1, iteration, j, side
         cdef double blend[MOST_UNKNOWNS]
-        cdef double update, previous = 0
+        cdef double update, previous = 0, rate, largest, diffusion = sqrt(self.panel[ELAPSED, count])
         cdef System system
         system.size = 2 * count
         for j in range(count):
@@ -224,11 +227,12 @@ cdef class Collocation:
             if not self._linearise(&system, step, blend):
                 return 0
             _eliminate(&system)
-            update = self._update(&system)
+            update = self._update(&system, &largest)
             if not update < 20:
                 return 0
             self._follow_boundaries(count)
-            if update * (update / previous if update < previous else 1) < accuracy:
+            rate = update / previous if update < previous else 1
+            if rate * largest < 1e-3 * diffusion and (rate * update < wanted or (rate > 0.3 and previous and update < acceptable)):
                 return iteration
             previous = update
         return 0
@@ -251,14 +255,16 @@ cdef class Collocation:
                     return False
         return True
 
-    cdef double _update(self, const System* system) noexcept nogil:
+    cdef double _update(self, const System* system, double* largest) noexcept nogil:
         """Take Newton's step, shortened if it is large. Return its size: in log-odds, or more if narrow."""
         cdef double relative = 0, size = 0, move, damping
         cdef int row, j, side
+        largest[0] = 0
         for row in range(system.size):
             j, side, move = row // 2, row % 2, system.entry[row][system.size]
             if move != move:
                 return INFINITY
+            largest[0] = max(largest[0], fabs(move))
             relative = max(relative, fabs(move / self.panel[DISTANCE + side, j]))
             size = max(size, fabs(move * self.panel[SLOPE + side, j]))
         for j in range(system.size // 2):

@@ -46,7 +46,8 @@ cdef double GAUSS_WEIGHT[POINTS]
 GAUSS_POINT[:] = (1 + np.polynomial.legendre.leggauss(POINTS)[0]) / 2
 GAUSS_WEIGHT[:] = np.polynomial.legendre.leggauss(POINTS)[1] / 2
 
-PANEL_ROWS, KINK_ROW, LOG_TOTAL_ROW, LOG_JUMP_ROW = ROWS, KINK, LOG_TOTAL, LOG_JUMP
+PANEL_ROWS = ROWS
+ELAPSED_ROW, KINK_ROW, LOG_TOTAL_ROW, LOG_JUMP_ROW = ELAPSED, KINK, LOG_TOTAL, LOG_JUMP
 
 
 cdef Grid chebyshev_grid(int size) noexcept nogil:

@@ -4,6 +4,7 @@ from numpy.typing import NDArray
 from freeboundary.arrays import Floats
 
 PANEL_ROWS: int
+ELAPSED_ROW: int
 KINK_ROW: int
 LOG_TOTAL_ROW: int
 LOG_JUMP_ROW: int

@@ -13,6 +13,8 @@ from freeboundary.problems.standard import StandardTest
 
 OFFSETS, DISTANCES = slice(0, 2), slice(2, 4)
 """The rows of a panel, or of a sample, with the boundaries less the kink in log-odds and in x."""
+RECEDING = 0.1
+"""A boundary that moves by this much in a unit of log t is on its way to infinity, at a rate of ½ or more."""
 
 
 class Curves(NamedTuple):
@@ -30,6 +32,11 @@ class Curves(NamedTuple):
     @property
     def degree(self) -> int:
         return int(self.panels.shape[2] - 1)
+
+    @property
+    def origin(self) -> float:
+        """The earliest time solved for."""
+        return self.clock.time(self.edges[-1])
 
     def next_phases(self, early: float) -> Floats:
         """The nodes of a further panel that reaches back to `early`."""
@@ -59,14 +66,18 @@ class Curves(NamedTuple):
         index = np.searchsorted(-edges[1:-1], -phases, side="right")
         return potentials.interpolate(self.panels, index, coordinate(edges[index + 1], edges[index], phases))
 
+    def early_moves(self) -> Floats:
+        """Each boundary's change, going back in time, over the first unit of phase and over the second."""
+        return -np.diff(self.sample(np.minimum(self.edges[-1] + np.arange(3.0), self.edges[0]))[OFFSETS])
+
     def offsets(self, t: Floats) -> Floats:
         """Before the origin, boundaries that are still receding go on doing so, in step with log t."""
-        origin = self.clock.origin
+        origin = self.origin
         offsets = self.sample(self.clock.phase(np.maximum(t, origin)))[OFFSETS]
-        if (t < origin).any():
-            first, second = self.sample(self.edges[-1] + np.arange(2.0))[OFFSETS].T
+        if origin and (before := t < origin).any():
             with np.errstate(divide="ignore"):
-                depth = math.log(origin) - np.log(t[t < origin])
-            for side in np.flatnonzero(np.abs(first - second) > 1e-3):
-                offsets[side, t < origin] += math.copysign(first[side] - second[side], first[side]) * depth
+                depth = math.log(origin) - np.log(t[before])
+            for side, move in enumerate(self.early_moves()[:, 0]):
+                if move * offsets[side, before][0] > 0 and abs(move) > RECEDING:
+                    offsets[side, before] += move * depth
         return offsets

@@ -11,6 +11,7 @@ from freeboundary._ext import potentials
 from freeboundary.arrays import Floats
 from freeboundary.methods.integral.clock import nodes
 from freeboundary.methods.integral.curves import DISTANCES, Curves
+from freeboundary.methods.integral.early import far_enough
 from freeboundary.methods.integral.window import Window, given_curves
 from freeboundary.methods.results import ConvergenceError
 from freeboundary.problems.standard import StandardTest
@@ -18,7 +19,7 @@ from freeboundary.problems.standard import StandardTest
 MOST_ATTEMPTS = 1000
 SHORTEST_PANEL = 1e-6
 SIDES = np.array([[-1.0], [1.0]])
-_WATCHED = np.array([0, 1, potentials.LOG_JUMP_ROW])
+_WATCHED = np.array([0, 1, 2, 3, potentials.LOG_JUMP_ROW])
 
 
 class Resolution(NamedTuple):
@@ -56,22 +57,24 @@ def march_adaptively(test: StandardTest, window: Window, resolution: Resolution)
             length = left / math.ceil(left / length - 0.1) if left > length else left
             phases = curves.next_phases(first + (left - length))
             guess = _extrapolate(curves, phases)
-        allowed = _allowed(window, resolution.tol, phases[0])
-        longer, iterations = _solve_panel(curves, phases, guess, resolution.step, allowed)
+        allowed = _allowed(window, resolution.tol, phases)
+        longer, iterations = _solve_panel(curves, phases, guess, resolution, allowed)
         total += iterations
         if curves.edges[-1] == math.inf:
             if not iterations:
                 break
             curves = longer
             continue
-        excess = _roughness(longer.panels[-1]) / allowed if iterations else math.inf
+        excess = _excess(longer.panels[-1], allowed) if iterations else math.inf
         if excess <= 1:
             curves = longer
-            if curves.edges[-1] == first:
+            if curves.edges[-1] == first or far_enough(curves, window.beginning, resolution.tol):
                 return Marched(curves, total)
         length = min(longest, length * max(0.4, 0.85 * max(excess, 1e-3) ** (-1 / resolution.degree)))
         if length < SHORTEST_PANEL:
             break
+    if curves.origin < window.beginning.covered:  # The estimate says whether this is early enough.
+        return Marched(curves, total)
     raise _stalled(curves)
 
 
@@ -81,30 +84,35 @@ def march_along(guide: Curves, window: Window, edges: Iterable[float], resolutio
     for early in edges:
         phases = curves.next_phases(early)
         guess = guide.sample(phases)[DISTANCES]
-        allowed = _allowed(window, resolution.tol, early)
-        curves, iterations = _solve_panel(curves, phases, guess, resolution.step, allowed)
+        allowed = _allowed(window, resolution.tol, phases)
+        longer, iterations = _solve_panel(curves, phases, guess, resolution, allowed)
+        if not iterations and curves.origin < window.beginning.covered:
+            break
         if not iterations:
             raise _stalled(curves)
-        total += iterations
+        curves, total = longer, total + iterations
     return Marched(curves, total)
 
 
-def _solve_panel(curves: Curves, phases: Floats, guess: Floats, step: float, allowed: float) -> tuple[Curves, int]:
+def _solve_panel(curves: Curves, phases: Floats, guess: Floats, resolution: Resolution, allowed: float) -> tuple[Curves, int]:
     height = 0.0
     if len(curves.panels):
         lower, upper, guess[0, -1], guess[1, -1] = curves.panels[-1, :4, 0].tolist()
         height = max(-lower, upper)
     longer, collocation = curves.extended(phases, guess)
     # Boundaries far from the kink make the kernels peak sharply.
-    return longer, collocation.solve(step / math.sqrt(1 + height / 6), max(allowed / 2, 1e-10))
+    step = resolution.step / math.sqrt(1 + height / 6)
+    return longer, collocation.solve(step, max(resolution.tol / 2, 1e-10), max(allowed, 1e-10))
 
 
-def _allowed(window: Window, tol: float, phase: float) -> float:
-    """Errors made within the closing layer fade on the way out of it."""
-    if not window.layer:
-        return tol
-    depth = phase - window.clock.phase_before_horizon(window.layer)
-    return max(tol, min(1e-4, tol * math.exp(depth)))
+def _allowed(window: Window, tol: float, phases: Floats) -> float:
+    """Errors made within the closing layer fade on the way out, and those before `covered` weigh little."""
+    slack = 1.0
+    if window.layer:
+        slack = math.exp(phases[0] - window.clock.phase_before_horizon(window.layer))
+    if window.beginning.covered:
+        slack = max(slack, window.beginning.covered / window.clock.time(phases[-1]))
+    return max(tol, min(1e-4, tol * slack))
 
 
 def _closing_guess(window: Window, phases: Floats) -> Floats:
@@ -124,9 +132,14 @@ def _extrapolate(curves: Curves, phases: Floats) -> Floats:
     return SIDES * np.exp(here + (here - near) * steps + bend / (1 + np.abs(bend)))
 
 
-def _roughness(panel: Floats) -> float:
-    """The size of the last Chebyshev terms of the boundaries in log-odds, and of the kink's log strength."""
-    return float(np.abs(panel[_WATCHED] @ _last_terms(panel.shape[1] - 1)).max())
+def _excess(panel: Floats, allowed: float) -> float:
+    """The last Chebyshev terms of the boundaries and of the kink's log strength, over what is allowed."""
+    *offsets, lower, upper, jump = np.abs(panel[_WATCHED] @ _last_terms(panel.shape[1] - 1)).max(axis=1).tolist()
+    low_odds, high_odds, low, high = panel[:4, 0].tolist()
+    in_x = max(lower / -low, upper / high) * min(1, high_odds - low_odds)
+    # A boundary must also be smooth beside the distance that x diffuses, or the next panel has no solution.
+    diffusion = math.sqrt(panel[potentials.ELAPSED_ROW, -1])
+    return max(max(*offsets, jump, in_x) / allowed, 1e3 * max(lower, upper) / diffusion)
 
 
 @cache
@@ -138,6 +151,6 @@ def _last_terms(degree: int) -> Floats:
 
 def _stalled(curves: Curves) -> ConvergenceError:
     return ConvergenceError(
-        f"the integral equations could not be solved before t = {curves.clock.time(curves.edges[-1]):.6g}; "
+        f"the integral equations could not be solved before t = {curves.origin:.6g}; "
         "raise tol, or use fb.CrankNicolson()"
     )

@@ -9,6 +9,7 @@ import numpy as np
 from freeboundary.arrays import Floats
 from freeboundary.methods.integral import value
 from freeboundary.methods.integral.curves import Curves
+from freeboundary.methods.integral.early import early_errors
 from freeboundary.methods.integral.march import Resolution, march_adaptively, march_along
 from freeboundary.methods.integral.settling import NEVER
 from freeboundary.methods.integral.window import Window, choose_window
@@ -52,7 +53,9 @@ def solve_to(test: StandardTest, tol: float, *, to_horizon: bool = False) -> Sol
         risk = value.risk(fine.curves, final)
         gap = boundary_gap(coarse.curves, fine.curves, window)
         shared = handover_error(fine.curves, window) + ROUNDING
-        error = ErrorEstimate(relative_gap(value.risk(coarse.curves, final), risk) + shared, gap + shared)
+        early_risk, early_limit = early_errors(fine.curves, final, risk, tol)
+        risk_gap = relative_gap(value.risk(coarse.curves, final), risk)
+        error = ErrorEstimate(risk_gap + early_risk + shared, gap + early_limit + shared)
         if max(error) <= tol:
             n_time = len(edges) * fine.curves.degree
             work = Work(0, n_time, grids, n_time, iterations)
@@ -66,11 +69,11 @@ def solve_to(test: StandardTest, tol: float, *, to_horizon: bool = False) -> Sol
 def boundary_gap(found: Curves, best: Curves, window: Window) -> float:
     """The greatest distance in log-odds over the solved times that `tol` covers. The window is `found`'s."""
     test, clock = found.test, found.clock
-    first = 1e-3 * min(test.horizon, test.time_scale) if test.heavy_tails else 0
+    first = max(window.beginning.covered, found.origin)
     last = min(0.99 * test.horizon, window.handover.time)
     edges = np.clip(own_edges(found, window), *clock.phase(np.array([min(first, last), last])))
     phases = np.interp(np.arange(0, edges.size - 0.99, 1 / 32), np.arange(edges.size), edges)
-    t = np.clip(clock.origin + clock.elapsed(clock.first_phase, phases), clock.origin, last)
+    t = np.clip(clock.origin + clock.elapsed(clock.first_phase, phases), first, last)
     return float(np.abs(found.offsets(t) - best.offsets(t)).max())
 
 

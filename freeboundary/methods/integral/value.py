@@ -20,14 +20,18 @@ _STEP = 0.6
 _BATCH = 1024
 
 
+def risk_at_once(test: StandardTest) -> float:
+    return test.start_weight * float(_obstacle(test, test.start, 0))
+
+
 def risk(curves: Curves, final: float) -> float:
     """`final` is the expected loss of a verdict at the curves' end. Filters are not asked about t = 0."""
     test, panel = curves.test, curves.panels[-1]
-    at_once = test.start_weight * float(_obstacle(test, test.start, 0))
+    at_once = risk_at_once(test)
     lower, upper = test.kink + panel[OFFSETS, 0]
     if not lower < test.start < upper:
         return at_once
-    waiting = _waiting(curves, curves.clock.origin, np.zeros(1), 0.0)
+    waiting = _waiting(curves, curves.origin, np.zeros(1), 0.0)
     return min(at_once, final + float(waiting[0, 0]))
 
 
@@ -37,7 +41,7 @@ def final_risk(curves: Curves) -> float:
 
 def gain(curves: Curves, t: Floats, log_odds: Floats, derivative: int) -> Floats:
     """g - v, or a derivative in probability. States that share a time share most of the work."""
-    t, gains = np.maximum(t, curves.clock.origin), np.zeros(t.size)
+    t, gains = np.maximum(t, curves.origin), np.zeros(t.size)
     lower, upper = curves.test.kink + curves.offsets(t)
     waiting = np.flatnonzero((lower < log_odds) & (log_odds < upper))
     waiting = waiting[np.argsort(t[waiting])]

@@ -7,6 +7,7 @@ import numpy as np
 
 from freeboundary.methods.integral.clock import Clock, nodes
 from freeboundary.methods.integral.curves import Curves
+from freeboundary.methods.integral.early import Beginning, choose_beginning
 from freeboundary.methods.integral.settling import NEVER, Handover, find_handover
 from freeboundary.problems.filtering import posterior_at, signal_at
 from freeboundary.problems.late import late_offsets
@@ -18,7 +19,8 @@ SOLVED, GIVEN = 0.5, 2.0
 
 class Window(NamedTuple):
     clock: Clock
-    handover: Handover = NEVER
+    beginning: Beginning
+    handover: Handover
     layer: float = 0
     """The time before the horizon within which the boundaries close like √(τ·log(1/τ))."""
     reach: float = 0
@@ -27,8 +29,8 @@ class Window(NamedTuple):
 
 def choose_window(test: StandardTest, tol: float, to_horizon: bool = False) -> Window:
     horizon, scale = test.horizon, test.time_scale
-    # With heavy tails the boundaries may go on moving in log t for ever, and t = 0 cannot be asked.
-    origin = 1e-5 * min(tol, 1e-3) * min(horizon, scale) if test.heavy_tails else 0.0
+    beginning = choose_beginning(test, tol)
+    origin = beginning.floor
     layer = reach = 0.0
     if horizon < math.inf:
         slope, reach = _slope_and_reach(test, horizon)
@@ -38,8 +40,8 @@ def choose_window(test: StandardTest, tol: float, to_horizon: bool = False) -> W
         # A closer match would need a region so narrow that rounding hides its centre.
         handover = find_handover(test, max(tol, 1e-9))
         if handover.time * (1 + GIVEN * handover.overlap) < 0.9 * horizon:
-            return Window(Clock(origin, origin or min(scale, handover.time), math.inf), handover)
-    return Window(Clock(origin, origin or scale, horizon), NEVER, layer, reach)
+            return Window(Clock(origin, origin or min(scale, handover.time), math.inf), beginning, handover)
+    return Window(Clock(origin, origin or scale, horizon), beginning, NEVER, layer, reach)
 
 
 def _slope_and_reach(test: StandardTest, t: float) -> tuple[float, float]:
