@@ -74,7 +74,9 @@ def targets() -> fb.Table:
         "a million simulated tests": (paths(10**6), 300),
         "a million observations through Monitor": (observations(10**6), 50),
     }
-    rows = [{"work": name, "Y": seconds(run) / yardstick(), "target": most} for name, (run, most) in work.items()]
+    rows = [
+        {"work": name, "Y": seconds(run) / yardstick(), "target": most} for name, (run, most) in work.items()
+    ]
     return fb.Table.from_records(rows, "Times in yardsticks", 3)
 
 

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from freeboundary import checks
 from freeboundary.arrays import Floats
 from freeboundary.decisions.law import StoppingLaw
-from freeboundary.decisions.procedure import VERDICTS, procedure_of
+from freeboundary.decisions.procedure import VERDICTS, Procedure, procedure_of
 from freeboundary.methods.results import ConvergenceError
 from freeboundary.plots.curves import draw_curves
 from freeboundary.plots.decisions import draw_law
-from freeboundary.tables import Table
+from freeboundary.tables import Table, Tabulated
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,7 +22,7 @@ TIGHTEST_TOL = 1e-9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class OperatingCharacteristics:
+class OperatingCharacteristics(Tabulated):
     """`power` and `expected_time` have the shape of `drift`. Over the prior, `drift` is None."""
 
     drift: Floats | None
@@ -81,12 +81,6 @@ class OperatingCharacteristics:
         curve = {label: getattr(self, what).ravel()[order]}
         return draw_curves(ax, self._drift_name, ylabel, self.drift.ravel()[order], curve)
 
-    def __repr__(self) -> str:
-        return repr(self.table())
-
-    def _repr_html_(self) -> str:
-        return self.table()._repr_html_()
-
 
 def operating_characteristics(
     solution: Any, drift: ArrayLike | None = None, *, tol: float | None = None
@@ -104,25 +98,26 @@ def operating_characteristics(
     test = procedure.needs_prior() if drifts is None else None
     if drifts is not None and not drifts.size:
         raise ValueError("drift is empty; give at least one, or None for the average over the prior")
-    if procedure.opening:
-        atoms = np.zeros((1 if drifts is None else drifts.size, 2, 1))
-        atoms[:, int(procedure.opening.accepts_h1)] = 1
-        law, loss = StoppingLaw.of_atoms(np.zeros(1), atoms), procedure.opening_loss() if test else None
-    elif drifts is None:
-        law, loss = procedure.prior_law(min(tol, 1e-4))
-    else:
-        law, loss = procedure.law(drifts.ravel(), min(tol, 1e-4)), None
+    law, loss = _law_and_loss(procedure, drifts, min(tol, 1e-4))
     times, masses = law.nodes()
     by_verdict = masses.sum(axis=-1)
     totals = by_verdict.sum(axis=1)
-    if not (missing := np.abs(totals - 1).max()) <= 10 * tol:
+    if not (missing := np.abs(totals - 1).max()) <= 2 * tol:
         raise ConvergenceError(
             f"the stopping law misses {missing:.1e} of its mass at tol={tol:g}; loosen tol"
         )
     shape = () if drifts is None else drifts.shape
     power = (by_verdict[:, 1] / totals).reshape(shape)[()]
-    expected_time = ((masses @ times).sum(axis=1) / totals).reshape(shape)[()]
-    risk = None if test is None or loss is None else loss + test.cost * float(expected_time)
-    return OperatingCharacteristics(
-        drifts, power, expected_time, loss, risk, law.over(totals), procedure.drift_name
-    )
+    time = ((masses @ times).sum(axis=1) / totals).reshape(shape)[()]
+    risk = None if test is None or loss is None else loss + test.cost * float(time)
+    return OperatingCharacteristics(drifts, power, time, loss, risk, law.over(totals), procedure.drift_name)
+
+
+def _law_and_loss(
+    procedure: Procedure, drifts: Floats | None, tol: float
+) -> tuple[StoppingLaw, float | None]:
+    if procedure.opening:
+        atoms = np.zeros((1 if drifts is None else drifts.size, 2, 1))
+        atoms[:, int(procedure.opening.accepts_h1)] = 1
+        return StoppingLaw.of_atoms(np.zeros(1), atoms), procedure.opening_loss if drifts is None else None
+    return procedure.prior_law(tol) if drifts is None else (procedure.law(drifts.ravel(), tol), None)

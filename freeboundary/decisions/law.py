@@ -7,6 +7,7 @@ from numpy.polynomial import legendre
 
 from freeboundary.arrays import Floats
 from freeboundary.decisions.panels import gauss
+from freeboundary.problems.looks import ROUNDING
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class StoppingLaw:
         total = np.zeros((len(self.spread), 2, t.size))
         if self.atoms is not None:
             total += _sums_before(self.atoms)[
-                ..., np.searchsorted(self.instants, t * (1 + 1e-12), side="right")
+                ..., np.searchsorted(self.instants, t * (1 + ROUNDING), side="right")
             ]
         if self.edges.size > 1:
             panel = np.searchsorted(self.edges[1:-1], t, side="right")

@@ -1,5 +1,6 @@
 """A test that is under way."""
 
+from array import array
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ from freeboundary import checks
 from freeboundary.arrays import Floats
 from freeboundary.decisions.procedure import CONTINUE, VERDICTS, Stop, procedure_of
 from freeboundary.plots.decisions import draw_paths
+from freeboundary.problems.looks import ROUNDING
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,7 +37,7 @@ class Monitor:
     def __init__(self, solution: Any) -> None:
         self._procedure = procedure_of(solution)
         self._stop, self._tally = self._procedure.opening, (0.0, 0.0)
-        self._history = [(np.zeros(1), np.zeros(1))]
+        self._times_seen, self._values_seen = array("d", [0]), array("d", [0])
         self.status = self._report(self._stop, 0.0, 0.0)
 
     def update(self, increments: ArrayLike, t: ArrayLike | None = None) -> Status:
@@ -55,15 +57,16 @@ class Monitor:
         stop = self._stop or self._procedure.first_stop(times, x)
         status = self._report(stop, float(times[-1]), float(x[-1]))
         self._stop, self._tally, self.status = stop, tally, status
-        self._history.append((times[1:], x[1:]))
+        self._times_seen.frombytes(times[1:].tobytes())
+        self._values_seen.frombytes(x[1:].tobytes())
         return status
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The data so far against the boundaries, in the verdict's colour up to the stop and grey after it."""
-        t, x = np.concatenate(self._history, axis=1)
+        t, x = np.array(self._times_seen), np.array(self._values_seen)
         paths = [(t, x, CONTINUE)]
         if self._stop:
-            seen = np.searchsorted(t, self._stop.time * (1 + 1e-12), side="right")
+            seen = np.searchsorted(t, self._stop.time * (1 + ROUNDING), side="right")
             paths.append(
                 (np.append(t[:seen], self._stop.time), np.append(x[:seen], x[seen - 1]), self.status.verdict)
             )

@@ -46,6 +46,11 @@ class Procedure(ABC):
     looks: Floats | None
     opening: Stop | None
     """The verdict before any data, if there is one."""
+    opening_loss: float | None
+
+    def open_with(self, first_move: str, risk: float | None) -> None:
+        self.opening = None if first_move == CONTINUE else Stop(0.0, first_move == ACCEPT_H1)
+        self.opening_loss = risk
 
     @abstractmethod
     def boundaries(self, t: Floats) -> Floats:
@@ -61,10 +66,6 @@ class Procedure(ABC):
     @abstractmethod
     def prior_law(self, tol: float) -> tuple[StoppingLaw, float]:
         """The same over the prior, with the expected loss."""
-
-    @abstractmethod
-    def opening_loss(self) -> float:
-        """The expected loss of the opening verdict."""
 
     def h1_holds(self, drifts: Floats) -> Flags:
         return drifts >= (self.test.threshold if self.test else 0)

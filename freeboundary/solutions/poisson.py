@@ -31,6 +31,12 @@ class PoissonSolution(Solution[PoissonTest, CountResult]):
         """The Bayes risk: the least expected total of waiting cost and loss."""
         return self.result.risk
 
+    @property
+    def first_move(self) -> str:
+        """What to do before any data: "continue", "accept H0" or "accept H1"."""
+        _, lower, upper = self.result.steps
+        return "accept H1" if upper[0] <= 0 else "accept H0" if lower[0] >= 0 else "continue"
+
     def boundaries(self, t: ArrayLike, scale: str = "count") -> tuple[Floats, Floats]:
         """The largest count that accepts H0 at `t` (-1 if none does), and the smallest that accepts H1.
 
@@ -58,9 +64,7 @@ class PoissonSolution(Solution[PoissonTest, CountResult]):
         return np.array(self.result.steps[1:])
 
     def summary(self) -> dict[str, str]:
-        lower, upper = self.boundaries(0)
-        move = "accept H1" if upper <= 0 else "accept H0" if lower >= 0 else "continue"
-        return super().summary() | {"at the start": move}
+        return super().summary() | {"at the start": self.first_move}
 
     def table(self, t: ArrayLike | None = None) -> Table:
         """The boundaries at the times `t`: by default the looks, or each time at which one of them moves."""

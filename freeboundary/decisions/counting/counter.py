@@ -33,8 +33,7 @@ class Counter(Procedure):
         self.solution, self.test, self.steps = solution, solution.problem, solution.result.steps
         self.tol = 1e-6
         self.looks = None if self.test.looks is None else np.array(self.test.looks)
-        lower, upper = self.steps.lower[0], self.steps.upper[0]
-        self.opening = None if lower < 0 < upper else Stop(0.0, bool(upper <= 0))
+        self.open_with(solution.first_move, solution.risk)
 
     def boundaries(self, t: Floats) -> Floats:
         return self.solution.result.boundaries(t)
@@ -56,9 +55,6 @@ class Counter(Procedure):
         totals = parts.nodes()[1].sum(axis=-1)
         loss = test.false_positive_loss * totals[0, 1] + test.false_negative_loss * totals[1, 0]
         return parts.pooled(), float(loss)
-
-    def opening_loss(self) -> float:
-        return float(np.min(self.test.verdict_losses(0, 0)))
 
     def run(
         self, drifts: Floats, given: Floats | None, traced: int, rng: np.random.Generator

@@ -14,6 +14,7 @@ from freeboundary.methods.results import ConvergenceError
 
 DEGREE = 8
 MOST_PANELS = 3000
+SHORTEST = 1e-14
 _POINTS = chebyshev.chebpts2(DEGREE + 1)
 _PARTS = (1 + _POINTS) / 2
 _TO_POWERS = np.linalg.inv(polynomial.polyvander(_POINTS, DEGREE)).T
@@ -63,9 +64,10 @@ class Mesh:
 
     def split(self, pieces: NDArray[np.intp]) -> "Mesh":
         """Cut each panel into so many equal pieces."""
-        if pieces.sum() > MOST_PANELS:
+        pieces = np.where(self.lengths > SHORTEST * self.edges[1:], pieces, 1)
+        if not pieces.size < pieces.sum() <= MOST_PANELS:
             raise ConvergenceError(
-                f"the stopping law needs more than {MOST_PANELS} panels at tol={self.tol:g}; "
+                f"the stopping law cannot be resolved to tol={self.tol:g}; "
                 "loosen tol, ask for fewer extreme drifts at once or smooth the boundaries"
             )
         parent, part = subdivide(pieces)

@@ -5,8 +5,7 @@ from abc import abstractmethod
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.special import expit
+from numpy.typing import ArrayLike, NDArray
 
 from freeboundary import checks
 from freeboundary._ext.paths import walk
@@ -18,7 +17,7 @@ from freeboundary.decisions.diffusion.passage import first_passage
 from freeboundary.decisions.diffusion.span import Corridor
 from freeboundary.decisions.diffusion.steps import straight_steps
 from freeboundary.decisions.law import StoppingLaw
-from freeboundary.decisions.procedure import VERDICTS, Flags, Path, Procedure, Stop, procedure_of
+from freeboundary.decisions.procedure import CONTINUE, VERDICTS, Flags, Path, Procedure, Stop, procedure_of
 from freeboundary.decisions.rule import Rule
 from freeboundary.plots.boundaries import draw_boundaries
 from freeboundary.problems.sequential import SequentialTest
@@ -37,13 +36,11 @@ class Watcher(Procedure):
     drift_name = "true drift"
     drawstyle = "default"
 
+    test: SequentialTest | None
     horizon: float
     origin: float
     noise: float
     scale: float
-
-    @abstractmethod
-    def prior_parts(self) -> PriorParts: ...
 
     @abstractmethod
     def late_verdict(self, t: float, x: float) -> bool:
@@ -60,7 +57,7 @@ class Watcher(Procedure):
         return StoppingLaw.of_atoms(self.looks, stops)
 
     def prior_law(self, tol: float) -> tuple[StoppingLaw, float]:
-        laws = self.prior_parts()
+        laws = self._prior_parts()
         test = laws.test
         if self.looks is None:
             edges, parts = first_passage(self._corridor(), laws, tol)
@@ -71,15 +68,10 @@ class Watcher(Procedure):
         loss = test.false_positive_loss * parts[-2, 1].sum() + test.false_negative_loss * parts[-1, 0].sum()
         return law, float(test.start_weight * loss)
 
-    def opening_loss(self) -> float:
-        test = self.prior_parts().test
-        losses = test.false_negative_loss * expit(test.start), test.false_positive_loss * expit(-test.start)
-        return float(test.start_weight * min(losses))
-
     def run(
         self, drifts: Floats, given: Floats | None, traced: int, rng: np.random.Generator
     ) -> tuple[Floats, Flags, list[Path]]:
-        laws: Laws = self.prior_parts() if given is None else Drifts((given - self.origin) / self.noise)
+        laws: Laws = self._prior_parts() if given is None else Drifts((given - self.origin) / self.noise)
         standard, watched = (drifts - self.origin) / self.noise, self.looks is None
         if self.looks is None:
             mesh = Mesh.fit(self._corridor(), laws, 1e-5)
@@ -127,7 +119,7 @@ class Watcher(Procedure):
             start = chunk.stop
         return Stop(float(t[within]), self.late_verdict(t[within], x[within])) if within < t.size else None
 
-    def doubtful(self, t: Floats, x: Floats) -> "np.typing.NDArray[np.intp]":
+    def doubtful(self, t: Floats, x: Floats) -> NDArray[np.intp]:
         """The indices of the data that may lie outside the boundaries."""
         return np.arange(t.size)
 
@@ -136,6 +128,10 @@ class Watcher(Procedure):
         if self.looks is not None:
             t = self.looks[: np.searchsorted(self.looks, until) + 1]
         return draw_boundaries(ax, t, self.boundaries(t), "x", at_looks=self.looks is not None)
+
+    def _prior_parts(self) -> PriorParts:
+        assert self.test
+        return PriorParts(self.test.standard)
 
     def _standard(self, t: Floats) -> Floats:
         return (self.boundaries(t) - self.origin * t) / self.noise
@@ -151,15 +147,12 @@ class RuleWatcher(Watcher):
         self.horizon, self.origin, self.noise = rule.horizon, 0.0, rule.noise
         self.looks = None if rule.looks is None else np.array(rule.looks)
         lower, upper = rule.at(np.zeros(1))[:, 0].tolist()
-        self.opening = None if lower < 0 < upper else Stop(0.0, upper <= 0)
+        self.open_with(CONTINUE if lower < 0 < upper else VERDICTS[upper <= 0], None)
         nearest = min(-lower, upper) / rule.noise
         self.scale = nearest**2 if nearest < 1e100 else min(rule.horizon, 1.0)
 
     def boundaries(self, t: Floats) -> Floats:
         return self.rule.at(t)
-
-    def prior_parts(self) -> PriorParts:
-        raise NotImplementedError
 
     def late_verdict(self, t: float, x: float) -> bool:
         return bool(x >= self.rule.at(np.array([self.horizon]))[1, 0])
@@ -174,18 +167,11 @@ class OptimalWatcher(Watcher):
         self.solution, self.test, self.tol = solution, test, min(solution.tol or 1, 1e-4) / 10
         self.horizon, self.origin, self.noise = test.horizon, test.threshold, test.noise
         self.looks = None if test.looks is None else np.array(test.looks)
-        move = solution.first_move
-        self.opening = Stop(0.0, move == VERDICTS[1]) if move in VERDICTS else None
+        self.open_with(solution.first_move, solution.risk)
         self.scale = min(test.time_scale, 4 * solution.risk / test.cost)
 
     def boundaries(self, t: Floats) -> Floats:
         return np.array(self.solution.boundaries(t, "x"))
-
-    def prior_parts(self) -> PriorParts:
-        return PriorParts(self.test.standard)
-
-    def opening_loss(self) -> float:
-        return 0.0 if self.test.one_sided else super().opening_loss()
 
     def h1_holds(self, drifts: Floats) -> Flags:
         return drifts > self.origin if self.test.at_threshold == "H0" else drifts >= self.origin
@@ -196,7 +182,7 @@ class OptimalWatcher(Watcher):
     def late_verdict(self, t: float, x: float) -> bool:
         return bool(x >= self.test.on_scale(np.array([t]), np.zeros((2, 1)), "x")[1, 0])
 
-    def doubtful(self, t: Floats, x: Floats) -> "np.typing.NDArray[np.intp]":
+    def doubtful(self, t: Floats, x: Floats) -> NDArray[np.intp]:
         """Optimal boundaries are smooth, so chords with a wide margin for their bend clear most data."""
         stride = 64
         if t.size < 16 * stride:
