@@ -29,7 +29,7 @@ def test_the_monitor_repeats_simulated_tests(solution):
 
 def test_a_test_that_outlasts_all_expectation_is_still_followed():
     solution = fb.solve(fb.PoissonTest(fb.Gamma(1, 1), 0.02, threshold=1))
-    t = np.arange(2000) + 0.17
+    t = np.arange(2000) + 0.25
     status = fb.Monitor(solution).update(np.ones(2000), t)
     counts, (lower, upper) = np.arange(1, 2001), solution.boundaries(t)
     first = np.argmax((counts - 1 <= lower) | (counts >= upper))
