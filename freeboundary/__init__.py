@@ -1,11 +1,8 @@
 """Optimal stopping boundaries for Bayesian sequential tests, to a named accuracy."""
 
-from freeboundary.decisions import brownian
-from freeboundary.decisions.calibration import calibrate
-from freeboundary.decisions.characteristics import operating_characteristics
-from freeboundary.decisions.monitor import Monitor
-from freeboundary.decisions.rule import Rule
-from freeboundary.decisions.simulation import simulate
+import pkgutil
+from typing import TYPE_CHECKING
+
 from freeboundary.methods.counts import CountRecursion
 from freeboundary.methods.finite_difference.method import CrankNicolson
 from freeboundary.methods.finite_difference.psor import PSOR
@@ -24,11 +21,19 @@ from freeboundary.solutions.poisson import PoissonSolution
 from freeboundary.solutions.sequential import SequentialSolution
 from freeboundary.solutions.stopping import StoppingSolution
 from freeboundary.solve import solve
-from freeboundary.studies.convergence import convergence
-from freeboundary.studies.cross_validation import cross_validate
-from freeboundary.studies.sweep import sweep
-from freeboundary.studies.work_precision import work_precision
 from freeboundary.tables import Table
+
+if TYPE_CHECKING:
+    from freeboundary.decisions import brownian
+    from freeboundary.decisions.calibration import calibrate
+    from freeboundary.decisions.characteristics import operating_characteristics
+    from freeboundary.decisions.monitor import Monitor
+    from freeboundary.decisions.rule import Rule
+    from freeboundary.decisions.simulation import simulate
+    from freeboundary.studies.convergence import convergence
+    from freeboundary.studies.cross_validation import cross_validate
+    from freeboundary.studies.sweep import sweep
+    from freeboundary.studies.work_precision import work_precision
 
 __all__ = [
     "PSOR",
@@ -61,3 +66,27 @@ __all__ = [
     "sweep",
     "work_precision",
 ]
+
+# What solving does not need is imported on first use, which keeps start-up short.
+_ON_FIRST_USE = {
+    "brownian": "decisions.brownian",
+    "calibrate": "decisions.calibration:calibrate",
+    "operating_characteristics": "decisions.characteristics:operating_characteristics",
+    "Monitor": "decisions.monitor:Monitor",
+    "Rule": "decisions.rule:Rule",
+    "simulate": "decisions.simulation:simulate",
+    "convergence": "studies.convergence:convergence",
+    "cross_validate": "studies.cross_validation:cross_validate",
+    "sweep": "studies.sweep:sweep",
+    "work_precision": "studies.work_precision:work_precision",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _ON_FIRST_USE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return pkgutil.resolve_name(f"{__name__}.{_ON_FIRST_USE[name]}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -42,6 +42,11 @@ def test_the_tightest_tolerance_may_be_rounded():
     assert fb.solve(standard_test(), tol=np.float32(1e-6)).risk == pytest.approx(STANDARD_RISK, rel=1e-6)
 
 
+def test_every_public_name_resolves():
+    assert all(getattr(fb, name).__name__.endswith(name) for name in dir(fb))
+    assert not hasattr(fb, "solver")
+
+
 def test_solving_imports_no_slow_library():
     script = (
         "import sys, freeboundary as fb; fb.solve(fb.SequentialTest(fb.Normal(0, 1), 1)); print(*sys.modules)"
