@@ -1,5 +1,6 @@
 """Starting up, and the calls around a solve, on small and large inputs."""
 
+import os
 import subprocess
 import sys
 from functools import partial
@@ -16,9 +17,11 @@ PRIORS = {"normal": fb.Normal(0.2, 0.7), "Student": stats.t(4, 0.1, 0.6)}
 
 
 def process_seconds(*words):
-    return seconds(
-        partial(subprocess.run, [sys.executable, *words], check=True, capture_output=True), budget=4
-    )
+    """The time of a new interpreter whose bytecode is cached, as it is for an installed package."""
+    cached = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": "build/bytecode"}
+    launch = partial(subprocess.run, [sys.executable, *words], check=True, capture_output=True, env=cached)
+    launch()
+    return seconds(launch, budget=4)
 
 
 def import_ratio():
@@ -48,7 +51,7 @@ def _calls(prior):
         "plot": lambda: plt.close(solution.plot().figure),
         "plot_value": lambda: plt.close(solution.plot_value().figure),
     }
-    for size in (1, 100_000):
+    for size in (1, 10_000):
         t, pi = np.random.default_rng(0).uniform(0.01, 0.99, (2, size))
         calls |= {
             f"posterior at {size:,}": partial(test.posterior, t, pi),
