@@ -2,8 +2,6 @@
 
 from libc.math cimport INFINITY, M_PI, copysign, cos, exp, fabs, log, sqrt
 
-import numpy as np
-
 
 cdef double LEGENDRE[LONGEST + 1][2 * LONGEST]
 
@@ -32,15 +30,14 @@ for row in range(4, LONGEST + 1, 4):
     _tabulate(row, LEGENDRE[row])
 
 
-cdef int _lanczos(const double* u, double* vector, int size, int order, double* diagonal,
-                  double* beside) noexcept nogil:
-    """The Jacobi matrix of the weights vector² at u. It is smaller than `order` if fewer points suffice."""
+cdef int _lanczos(const double* u, double* vector, int size, double* diagonal, double* beside) noexcept nogil:
+    """The Jacobi matrix of the weights vector² at u. It is smaller than ORDER if fewer points suffice."""
     cdef double before[CAPACITY]
     cdef double centre, square, norm = 0, inverse
     cdef int j, k
     for j in range(size):
         before[j] = 0
-    for k in range(order):
+    for k in range(ORDER):
         centre = square = 0
         for j in range(size):
             before[j] = u[j] * vector[j] - norm * before[j]
@@ -54,7 +51,7 @@ cdef int _lanczos(const double* u, double* vector, int size, int order, double* 
             return k + 1
         for j in range(size):
             vector[j], before[j] = before[j] * inverse, vector[j]
-    return order
+    return ORDER
 
 
 cdef void _diagonalise(double* diagonal, double* beside, double* first, int size) noexcept nogil:
@@ -86,15 +83,15 @@ cdef void _diagonalise(double* diagonal, double* beside, double* first, int size
             beside[k + 1] *= c
 
 
-cdef void compress(Rule* rule, int order) noexcept nogil:
-    """Replace a rule by its own Gauss rule of at most `order` points, itself at most ORDER."""
+cdef void compress(Rule* rule) noexcept nogil:
+    """Replace a rule by its own Gauss rule of at most ORDER points."""
     cdef double u[CAPACITY]
     cdef double vector[CAPACITY]
     cdef double diagonal[ORDER]
     cdef double beside[ORDER]
     cdef double low = INFINITY, high = -INFINITY, top = -INFINITY, total = 0, half
     cdef int j
-    if rule.size <= order:
+    if rule.size <= ORDER:
         return
     for j in range(rule.size):
         low, high, top = min(low, rule.y[j]), max(high, rule.y[j]), max(top, rule.log_weight[j])
@@ -105,24 +102,10 @@ cdef void compress(Rule* rule, int order) noexcept nogil:
         total += vector[j] * vector[j]
     for j in range(rule.size):
         vector[j] /= sqrt(total)
-    rule.size = _lanczos(u, vector, rule.size, order, diagonal, beside)
+    rule.size = _lanczos(u, vector, rule.size, diagonal, beside)
     for j in range(rule.size):
         vector[j] = j == 0
     _diagonalise(diagonal, beside, vector, rule.size)
     for j in range(rule.size):
         rule.y[j] = low + half * min(max(diagonal[j] + 1, 0), 2)
         rule.log_weight[j] = top + log(total * vector[j] * vector[j])
-
-
-def gauss_rule(const double[::1] points, const double[::1] log_weights, int order):
-    """The points and log weights of a discrete measure's Gauss rule, which has at most 16 points."""
-    cdef Rule rule
-    cdef Py_ssize_t j
-    order, rule.size = min(order, ORDER), 0
-    for j in range(points.shape[0]):
-        if rule.size == CAPACITY:
-            compress(&rule, order)
-        rule.y[rule.size], rule.log_weight[rule.size] = points[j], log_weights[j]
-        rule.size += 1
-    compress(&rule, order)
-    return np.array([(rule.y[j], rule.log_weight[j]) for j in range(rule.size)]).T

@@ -150,7 +150,7 @@ cdef class Tree:
         scratch.size = 0
         _append(left, scratch)
         _append(right, scratch)
-        compress(scratch, ORDER)
+        compress(scratch)
         memcpy(rule, scratch.y, scratch.size * sizeof(double))
         memcpy(rule + ORDER, scratch.log_weight, scratch.size * sizeof(double))
         node.y, node.log_weight, node.size = rule, rule + ORDER, scratch.size

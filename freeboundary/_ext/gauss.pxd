@@ -10,5 +10,5 @@ cdef struct Rule:
     double log_weight[CAPACITY]
 
 
-cdef void compress(Rule* rule, int order) noexcept nogil
+cdef void compress(Rule* rule) noexcept nogil
 cdef const double* legendre(int size) noexcept nogil

@@ -1,3 +1,1 @@
-from freeboundary.arrays import Floats
-
-def gauss_rule(points: Floats, log_weights: Floats, order: int) -> Floats: ...
+"""Used only by other compiled modules."""

@@ -20,6 +20,8 @@ class Frame(NamedTuple):
     noise: float
     at_threshold: str | None
     linear: bool
+    alone: bool = True
+    """Whether the law is the whole prior, rather than a component."""
 
 
 class Split(NamedTuple):
@@ -37,6 +39,8 @@ class Split(NamedTuple):
     """Given if the sd is infinite."""
     rounding: float = 0.0
     """A drift this near the threshold, in the user's units, is an atom on it."""
+    origin: float = 0.0
+    """The x at which the filters' posterior at t = 0 is the law."""
 
 
 class Prior(ABC):

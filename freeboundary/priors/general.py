@@ -15,6 +15,7 @@ from freeboundary.priors.scipy_law import Law, describe, label
 from freeboundary.priors.tails import RUNGS, Tail, probe_tail
 
 _LEVELS = np.array([0.01, 0.25, 0.5, 0.75, 0.99])
+_NO_QUANTILES = "scipy.stats cannot compute the prior's quantiles; check its parameters and its support"
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,9 +61,12 @@ class _Survey:
             threshold = mark if abs(mark - threshold) <= rounding else threshold
         self.law, self.frame = law, frame._replace(threshold=threshold, noise=frame.noise / law.scale)
         self.rounding = 2 * rounding * law.scale
-        least, first, self.median, third, most = np.ravel(law.quantile(_LEVELS)).tolist()
+        try:
+            least, first, self.median, third, most = np.ravel(law.quantile(_LEVELS)).tolist()
+        except RuntimeError as error:  # The root finder behind a law that has only a pdf.
+            raise ValueError(_NO_QUANTILES) from error
         if not math.isfinite(most - least + self.median):
-            raise ValueError("scipy.stats cannot compute the prior's quantiles; check its parameters")
+            raise ValueError(_NO_QUANTILES)
         self.quartile_range = max(third - first, law.discrete)
         spread = max(third - first, (most - least) / 1000, law.discrete, 1e-15 * abs(self.median)) or 1
         self.spread = 2.0 ** round(math.log2(spread))

@@ -30,6 +30,7 @@ class Mixture(Prior):
 
     def split(self, frame: Frame) -> Split:
         weights = self.weights[self.weights > 0]
+        frame = frame._replace(alone=False)
         parts = [part.split(frame) for part, w in zip(self.components, self.weights, strict=True) if w > 0]
         split = mix(parts, np.log(weights))
         if split.sd < math.inf:

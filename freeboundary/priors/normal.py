@@ -10,6 +10,8 @@ from freeboundary._ext.normal import NormalFilter
 from freeboundary.arrays import Floats
 from freeboundary.priors.base import Frame, Prior, Split
 
+_FAR = 40
+
 
 @dataclass(frozen=True)
 class Normal(Prior):
@@ -23,8 +25,11 @@ class Normal(Prior):
 
     def split(self, frame: Frame) -> Split:
         mean, sd = (self.mean - frame.threshold) / frame.noise, self.sd / frame.noise
-        belief = NormalFilter(mean, sd, False)
-        return Split(belief, NormalFilter(mean, sd, True) if frame.linear else belief, (0.0, 0.0), mean, sd)
+        # Moving the mean only shifts x. From further out the risk is 0 all the same, and the logs lose digits.
+        centre = min(max(mean, -_FAR * sd), _FAR * sd) if frame.alone else mean
+        belief = NormalFilter(centre, sd, False)
+        decision = NormalFilter(centre, sd, True) if frame.linear else belief
+        return Split(belief, decision, (0.0, 0.0), mean, sd, origin=(mean - centre) / sd / sd)
 
     def cdf(self, drift: Floats) -> Floats:
         return ndtr((drift - self.mean) / self.sd)

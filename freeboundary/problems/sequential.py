@@ -19,7 +19,10 @@ from freeboundary.problems.late import late_offsets
 from freeboundary.problems.schedule import schedule
 from freeboundary.problems.standard import StandardTest
 
-_ORIGIN = np.zeros(1)
+_ZERO = np.zeros(1)
+# Log-odds so large that their rounding would swamp the boundaries.
+_CERTAIN = 1e7
+_SPREADS = 1e-40, 1e40
 
 
 @dataclass(frozen=True, init=False)
@@ -73,7 +76,11 @@ class SequentialTest:
             at_threshold=at_threshold,
             looks=times,
         )
-        _ = self._split  # A prior that does not suit the test is refused now.
+        if not (_SPREADS[0] <= self._spread <= _SPREADS[1] or self._spread == 0):
+            raise ValueError(
+                f"the prior's spread is {self._spread:.3g} times noise, and must lie between "
+                f"{_SPREADS[0]:g} and {_SPREADS[1]:g} times it; choose another unit of time"
+            )
 
     @cached_property
     def _split(self) -> Split:
@@ -82,13 +89,16 @@ class SequentialTest:
     @cached_property
     def _start(self) -> list[float]:
         """log F̃- and log F̃+ before any data."""
-        return list(self._split.decision.sides(_ORIGIN, _ORIGIN)[0, :2].tolist())
+        return list(self._split.decision.sides(_ZERO, _ZERO)[0, :2].tolist())
+
+    @property
+    def _spread(self) -> float:
+        return self._split.sd if self._split.sd < math.inf else self._split.quartile_range
 
     @property
     def time_scale(self) -> float:
         """t₀ = (noise/s)², where s is the prior's sd or, if that is infinite, its interquartile range."""
-        spread = self._split.sd if self._split.sd < math.inf else self._split.quartile_range
-        return 1 / spread / spread if spread else math.inf
+        return self._spread**-2 if self._spread else math.inf
 
     @property
     def one_sided(self) -> str | None:
@@ -96,7 +106,7 @@ class SequentialTest:
         lower, upper = self._start
         if lower == upper == -math.inf:
             return self.at_threshold
-        return "H1" if lower == -math.inf else "H0" if upper == -math.inf else None
+        return "H1" if upper - lower > _CERTAIN else "H0" if lower - upper > _CERTAIN else None
 
     @cached_property
     def standard(self) -> StandardTest:
@@ -162,11 +172,11 @@ class SequentialTest:
 
     def standard_x(self, t: Floats, x: Floats) -> Floats:
         """The user's X in standard units."""
-        return (x - self.threshold * t) / self.noise
+        return (x - self.threshold * t) / self.noise + self._split.origin
 
     def user_x(self, t: Floats, x: Floats) -> Floats:
         """A standard x in the user's units."""
-        return self.noise * x + self.threshold * t if self.threshold else self.noise * x
+        return self.noise * (x - self._split.origin) + self.threshold * t
 
     def on_scale(self, t: Floats, offsets: Floats, scale: str) -> Floats:
         """A solver's offsets from the kink at times t, as "pi", "log_odds" or "x"."""
