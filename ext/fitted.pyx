@@ -1,12 +1,12 @@
 """Drive the stepper through a sequential test, on a mesh that follows the two boundaries.
 
 The unknown is the gain g - v, whose obstacle is 0; the kink in g becomes a source at one node. Each side
-has `cells` equal cells in the signal from the kink to its boundary, then a few guard cells. A step is solved,
+has a fixed number of cells from the kink to its boundary, then a few guard cells. A step is solved,
 the boundaries are read from its contact set, and the mesh moves until a node sits on each. That removes the
 noise of a boundary crossing fixed nodes, so the error is a smooth series in the step sizes.
 """
 
-from libc.math cimport asinh, exp, fabs, isfinite, log, sqrt
+from libc.math cimport INFINITY, asinh, exp, fabs, isfinite, log, sqrt
 
 from freeboundary._ext.simd cimport Input, Output, vector_expm1, vectorised
 from freeboundary._ext.stepper cimport Row, Stepper, implicit_weight
@@ -15,12 +15,10 @@ from freeboundary._ext.volatility cimport Volatility
 import numpy as np
 
 cdef enum:
-    GUARD = 2
     MOST_ATTEMPTS = 60
     MEMORY = 4  # Earlier steps from which the next boundary is predicted.
+    RATES = 5  # Earlier rates from which ringing is recognised.
 
-# A node this near the boundary, in cells, is on it: the error that remains is quadratic in the miss.
-cdef double ON_BOUNDARY = 0.004
 cdef double FARTHEST_LOG_ODDS = 150
 
 
@@ -31,16 +29,18 @@ cdef struct Mesh:
     double* tail
 
 
-cdef vectorised _accumulate(Input spread, Output distance, Py_ssize_t kink, double lower_cell,
-                            double upper_cell) noexcept nogil:
+cdef vectorised _accumulate(Input spread, Input offset, Output distance, Py_ssize_t kink) noexcept nogil:
     """Distances in log-odds from the kink, by the trapezoid rule, which stays exact in a narrow region."""
-    cdef Py_ssize_t j
+    cdef Py_ssize_t i
     cdef double below = 0, above = 0
-    distance[kink] = 0
-    for j in range(1, kink + 1):
-        below += lower_cell / 2 * (spread[kink - j] + spread[kink - j + 1])
-        above += upper_cell / 2 * (spread[kink + j] + spread[kink + j - 1])
-        distance[kink - j], distance[kink + j] = below, above
+    for i in range(kink):
+        distance[i] = (offset[i + 1] - offset[i]) * (spread[i + 1] + spread[i]) / 2
+    for i in range(kink, 2 * kink):
+        distance[i + 1] = (offset[i + 1] - offset[i]) * (spread[i + 1] + spread[i]) / 2
+    for i in range(1, kink + 1):
+        below += distance[kink - i]
+        above += distance[kink + i]
+        distance[kink - i], distance[kink + i] = below, above
 
 
 cdef vectorised _place(
@@ -81,18 +81,67 @@ cdef vectorised _remove_motion(Input value, Input rate, Input push, Input gap, I
         still_rate[i] = rate[i] - drift[i] * slope[i]
 
 
-cdef vectorised _space(Output offset, int kink, double lower_cell, double upper_cell) noexcept nogil:
-    cdef int i
+cdef vectorised _damp(Input rates, Py_ssize_t latest, double strength, Output damped,
+                      Py_ssize_t size) noexcept nogil:
+    """Take part of the fourth difference in time out of the latest rate.
+
+    That is a part of any ringing, which Crank-Nicolson keeps when steps are far longer than a wait,
+    but only O(dt^4) of a smooth rate.
+    """
+    cdef Py_ssize_t i
+    cdef Py_ssize_t[RATES] back
+    for i in range(RATES):
+        back[i] = (latest - i) % RATES * size
+    for i in range(size):
+        damped[i] = rates[back[0] + i] - strength / 16 * (
+            rates[back[0] + i] + rates[back[4] + i] + 6 * rates[back[2] + i]
+            - 4 * (rates[back[1] + i] + rates[back[3] + i]))
+
+
+cdef vectorised _space(Input fraction, Output offset, Py_ssize_t kink, double below,
+                       double above) noexcept nogil:
+    cdef Py_ssize_t i
     for i in range(2 * kink + 1):
-        offset[i] = (i - kink) * (lower_cell if i < kink else upper_cell)
+        offset[i] = fraction[i] * (below if i < kink else above)
+
+
+cdef struct Search:
+    # A safeguarded secant search for the log width at which the mesh fits its own contact set.
+    double low
+    double high
+    double miss
+    double move
+
+
+cdef double _next_move(Search* search, double at, double miss) noexcept nogil:
+    cdef double move = miss, response
+    if search.move:
+        response = (search.miss - miss) / search.move
+        if response > 0.2:
+            move /= min(response, 50.0)
+        elif miss * search.move > 0:  # Past the guard cells the miss stays put, so stride out.
+            move += max(-1.0, min(2 * search.move, 1.0))
+    if miss > 0:
+        search.low = at
+    else:
+        search.high = at
+    if search.high - search.low < fabs(miss) / 100:  # The other side's moves have spoilt the bracket.
+        search.low, search.high, move = -INFINITY, INFINITY, miss
+    elif not search.low <= at + move <= search.high:
+        move = (search.low + search.high) / 2 - at
+    search.miss, search.move = miss, move
+    return move
 
 
 cdef class FittedMarch:
+    """`fraction` places the nodes in the signal: -1 and 1 are the boundaries, and 0 is the kink."""
+
     cdef readonly Stepper stepper
     cdef Volatility volatility
     cdef Py_ssize_t cells, kink, size
-    cdef double kink_probability, kink_strength
-    cdef double[:, ::1] storage
+    cdef double kink_probability, kink_strength, accuracy
+    cdef const double[::1] fraction
+    cdef double[:, ::1] storage, rates
     cdef double *offset
     cdef double *spread
     cdef double *cost
@@ -105,17 +154,19 @@ cdef class FittedMarch:
     cdef double *running
     cdef double *zeros
     cdef Mesh mesh, old_mesh
-    # Per side: the mesh's width in the signal, and the boundary that was read, in signal and in log-odds.
-    cdef double[2] width, found, boundary
+    # Per side: the mesh's width in the signal, the boundary that was read, in signal and in log-odds,
+    # and the error in log-odds that comes of the two differing.
+    cdef double[2] width, found, boundary, misfit
 
-    def __init__(self, test, Py_ssize_t cells, double accuracy, double omega, bint predictor):
-        self.cells, self.kink, self.size = cells, cells + GUARD, 2 * (cells + GUARD) + 1
+    def __init__(self, test, fraction, Py_ssize_t cells, double accuracy, double omega, bint predictor):
+        self.fraction, self.cells, self.accuracy = fraction, cells, accuracy
+        self.size, self.kink = len(fraction), len(fraction) // 2
         self.stepper = Stepper(np.zeros(self.size), omega, predictor)
         self.volatility = Volatility(test, self.size, accuracy)
         losses = test.false_positive_loss + test.false_negative_loss
         self.kink_probability = test.false_positive_loss / losses
         self.kink_strength = self.kink_probability * test.false_negative_loss
-        self.storage = np.zeros((15, self.size))
+        self.storage, self.rates = np.zeros((15, self.size)), np.zeros((RATES, self.size))
         self.offset, self.spread, self.cost = &self.storage[0, 0], &self.storage[1, 0], &self.storage[2, 0]
         self.distance, self.slope = &self.storage[3, 0], &self.storage[4, 0]
         self.still_rate, self.gap = &self.storage[5, 0], &self.storage[6, 0]
@@ -129,14 +180,17 @@ cdef class FittedMarch:
             const Py_ssize_t[::1] rows, const Py_ssize_t[::1] columns):
         """March through the times t, or return None if a step fails.
 
-        Return the boundaries' distances from the kink in log-odds, shape (2, steps); the nodes' distances
-        and gains at the steps `rows`, shape (2, side, rows, columns), with columns counted from the kink;
-        and the same at every node of the last step.
+        Return three arrays, in which distances are in log-odds from the kink:
+        - (3, side, step): the boundary's distance, and the slope of the log-odds at the kink and at the
+          boundary over its mean between them;
+        - (2, side, row, column): distances and gains at the steps `rows` and the nodes `columns`;
+        - (2, side, node): the same at every node of the last step.
         """
-        cdef double[:, ::1] boundaries = np.empty((2, t.shape[0])), history = np.empty((2, t.shape[0]))
+        cdef double[:, ::1] history = np.empty((2, t.shape[0]))
+        cdef double[:, :, ::1] trace = np.empty((3, 2, t.shape[0])), last = np.empty((2, 2, self.cells + 1))
         cdef double[:, :, :, ::1] kept = np.empty((2, 2, rows.shape[0], columns.shape[0]))
         cdef Py_ssize_t k, side, j, node, row = 0
-        cdef double remaining = 0, scale
+        cdef double remaining = 0, scale, mean_slope
         with nogil:
             for k in range(t.shape[0]):
                 remaining += dt[k]
@@ -144,24 +198,29 @@ cdef class FittedMarch:
                 scale = self._rough_width(remaining)
                 for side in range(2):
                     self.width[side] = scale * exp(_predict(&phase[0], &history[side, 0], k))
-                if not self._step(dt[k], implicit_weight(k)):
+                if not self._fit_mesh(dt[k], implicit_weight(k)):
                     with gil:
                         return None
+                self._accept(k, dt[k])
                 for side in range(2):
-                    history[side, k], boundaries[side, k] = log(self.found[side] / scale), self.boundary[side]
-                if row < rows.shape[0] and rows[row] == k:
-                    for side in range(2):
-                        for j in range(columns.shape[0]):
-                            node = self.kink + (2 * side - 1) * columns[j]
-                            kept[0, side, row, j] = self.distance[node]
-                            kept[1, side, row, j] = self.stepper.value[node]
-                    row += 1
-        cdef double[:, :, ::1] last = np.empty((2, 2, self.cells + 1))
-        for side in range(2):
-            for j in range(self.cells + 1):
-                node = self.kink + (2 * side - 1) * j
-                last[0, side, j], last[1, side, j] = self.distance[node], self.stepper.value[node]
-        return np.asarray(boundaries), np.asarray(kept), np.asarray(last)
+                    history[side, k], trace[0, side, k] = log(self.found[side] / scale), self.boundary[side]
+                    node = self._node(side, self.cells)
+                    mean_slope = self.distance[node] / self.width[side]
+                    trace[1, side, k] = self.spread[self.kink] / mean_slope
+                    trace[2, side, k] = self.spread[node] / mean_slope
+                    for j in range(columns.shape[0] if rows[row] == k else 0):
+                        node = self._node(side, columns[j])
+                        kept[0, side, row, j] = self.distance[node]
+                        kept[1, side, row, j] = self.stepper.value[node]
+                row += rows[row] == k
+            for side in range(2):
+                for j in range(self.cells + 1):
+                    node = self._node(side, j)
+                    last[0, side, j], last[1, side, j] = self.distance[node], self.stepper.value[node]
+        return np.asarray(trace), np.asarray(kept), np.asarray(last)
+
+    cdef inline Py_ssize_t _node(self, Py_ssize_t side, Py_ssize_t from_kink) noexcept nogil:
+        return self.kink + (2 * side - 1) * from_kink
 
     cdef double _rough_width(self, double remaining) noexcept nogil:
         """The width after one implicit step with frozen coefficients: exact when the region is narrow."""
@@ -169,34 +228,35 @@ cdef class FittedMarch:
         cdef double reach = 1 / sqrt(2 / remaining + gap * gap)
         return reach * asinh(self.kink_strength * gap / (4 * self.volatility.centre_cost * reach))
 
-    cdef int _step(self, double dt, double theta) except -1 nogil:
-        """Move the mesh until it fits the step's own contact set, and accept that step."""
-        cdef double[2] miss, last_miss = [0, 0], last_move = [0, 0]
-        cdef double move, response
+    cdef int _fit_mesh(self, double dt, double theta) except -1 nogil:
+        """Attempt the step until the mesh fits the step's own contact set.
+
+        A misfit that remains on a grid too coarse to settle shows in the differences between grids.
+        """
+        cdef Search[2] searches
         cdef Py_ssize_t side, attempt
+        searches[0] = searches[1] = Search(-INFINITY, INFINITY, 0, 0)
         for attempt in range(MOST_ATTEMPTS):
+            for side in range(2 if attempt else 0):
+                self.width[side] *= exp(_next_move(
+                    &searches[side], log(self.width[side]), log(self.found[side] / self.width[side])))
             if not self._attempt(dt, theta):
                 return False
-            for side in range(2):
-                miss[side] = log(self.found[side] / self.width[side])
-            if max(fabs(miss[0]), fabs(miss[1])) * self.cells < ON_BOUNDARY or attempt == MOST_ATTEMPTS - 1:
+            if max(self.misfit[0], self.misfit[1]) < 20 * self.accuracy:
                 break
-            for side in range(2):
-                move = miss[side]
-                if last_move[side]:
-                    # A secant step. Past the guard cells the miss stays put, and the move doubles.
-                    response = (last_miss[side] - miss[side]) / last_move[side]
-                    if response > 0.2:
-                        move /= min(response, 20.0)
-                    elif move * last_move[side] > 0:
-                        move = move + max(-1.0, min(2 * last_move[side], 1.0))
-                last_miss[side], last_move[side] = miss[side], move
-                self.width[side] *= exp(move)
+        return isfinite(self.boundary[0] + self.boundary[1])
+
+    cdef void _accept(self, Py_ssize_t k, double dt) noexcept nogil:
+        cdef double narrower = min(self.width[0], self.width[1])
+        cdef double stiffness = dt * (1 / (narrower * narrower) + self.volatility.centre_gap ** 2)
         self.stepper.accept()
+        self.still_rate = &self.rates[k % RATES, 0]
         _remove_motion(self.stepper.value, self.stepper.rate, self.stepper.lcp.push, self.gap, self.drift,
                        self.slope, self.still_rate, self.size)
+        if k > RATES and stiffness > 0.03:
+            self.still_rate = &self.storage[5, 0]
+            _damp(&self.rates[0, 0], k, 0.4 / (1 + 0.25 / stiffness ** 2), self.still_rate, self.size)
         self.mesh, self.old_mesh = self.old_mesh, self.mesh
-        return isfinite(miss[0] + miss[1])
 
     cdef int _attempt(self, double dt, double theta) except -1 nogil:
         cdef Py_ssize_t side, i, kink = self.kink
@@ -214,7 +274,7 @@ cdef class FittedMarch:
                 self.running[i] = -self.cost[i]
         self.running[kink] = (2 * self.kink_strength * self.diffusion[kink]
                               / (self.gap[kink - 1] + self.gap[kink]) - self.volatility.centre_cost)
-        for i in range(GUARD + 1):
+        for i in range(kink - self.cells + 1):
             push[i] = push[self.size - 1 - i] = 1
         if not self.stepper.attempt(
                 Row(self.gap, self.diffusion, self.drift, self.zeros, self.running, self.zeros), dt, theta):
@@ -225,17 +285,19 @@ cdef class FittedMarch:
 
     cdef bint _lay_nodes(self) noexcept nogil:
         """Space the nodes and find their log-odds, narrowing a side that reaches absurdly far."""
-        cdef Py_ssize_t side
+        cdef Py_ssize_t side, j
         cdef bint fits
-        for _ in range(400):
-            _space(self.offset, self.kink, self.width[0] / self.cells, self.width[1] / self.cells)
+        for _ in range(MOST_ATTEMPTS):
+            _space(&self.fraction[0], self.offset, self.kink, self.width[0], self.width[1])
             self.volatility.evaluate(self.offset, self.size, self.spread, self.cost)
-            _accumulate(self.spread, self.distance, self.kink, self.width[0] / self.cells,
-                        self.width[1] / self.cells)
+            _accumulate(self.spread, self.offset, self.distance, self.kink)
             fits = True
             for side in range(2):
-                if not self.distance[side * (self.size - 1)] < FARTHEST_LOG_ODDS:
-                    self.width[side] *= 0.9
+                j = self.kink
+                while j > 1 and not self.distance[self._node(side, j)] < FARTHEST_LOG_ODDS:
+                    j -= 1
+                if j < self.kink:
+                    self.width[side] *= self.fraction[self._node(side, j)] / self.fraction[side * 2 * self.kink]
                     fits = False
             if fits:
                 return True
@@ -244,18 +306,26 @@ cdef class FittedMarch:
     cdef void _read_boundary(self, Py_ssize_t side) noexcept nogil:
         """Locate the edge of the contact set between nodes."""
         cdef int outward = 2 * side - 1
-        cdef Py_ssize_t j = self.kink, node
-        cdef double cell = self.width[side] / self.cells, beyond = 0
-        while j > 0 and self.stepper.lcp.push[self.kink + outward * (j - 1)] > 0:
+        cdef Py_ssize_t j = self.kink
+        while j > 0 and self.stepper.lcp.push[self._node(side, j - 1)] > 0:
             j -= 1
-        node = self.kink + outward * j
+        cdef Py_ssize_t node = self._node(side, j)
+        cdef double cell = fabs(self.offset[node] - self.offset[node - outward if j else node + outward])
+        cdef double sigma = sqrt(2 * self.diffusion[node]), beyond = 0
         if j == 0:  # Even the kink stops: the region is narrower than a cell.
             beyond = cell / 4
         elif j < self.kink:
-            beyond = self.stepper.edge(node, outward) / sqrt(2 * self.diffusion[node])
-            beyond = max(-0.75 * cell, min(beyond, 0.75 * cell))
-        self.found[side] = j * cell + beyond
+            beyond = max(-0.75 * cell, min(self.stepper.edge(node, outward) / sigma, 0.75 * cell))
+        self.found[side] = fabs(self.offset[node]) + beyond
         self.boundary[side] = self.distance[node] + beyond * self.spread[node]
+        # By smooth fit a miss matters only in proportion to itself and to the cell, each measured
+        # against the layer in which the gain departs from a parabola.
+        cdef double miss = fabs(self.found[side] - self.width[side])
+        cdef double per_layer = 1 / self.width[side] + self.spread[node]
+        self.misfit[side] = miss * max(self.spread[node], 0.01 / self.width[side]) * (
+            miss * per_layer + (cell * per_layer) ** 2 + (miss + cell) * fabs(self.drift[node]) / sigma)
+        if j != self.cells:
+            self.misfit[side] = INFINITY
 
 
 cdef double _predict(const double* phase, const double* history, Py_ssize_t k) noexcept nogil:

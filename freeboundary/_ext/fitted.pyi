@@ -8,7 +8,7 @@ from freeboundary.problems.standard import StandardTest
 class FittedMarch:
     stepper: Stepper
     def __init__(
-        self, test: StandardTest, cells: int, accuracy: float, omega: float, predictor: bool
+        self, test: StandardTest, fraction: Floats, cells: int, accuracy: float, omega: float, predictor: bool
     ) -> None: ...
     def run(
         self, t: Floats, dt: Floats, phase: Floats, rows: NDArray[np.intp], columns: NDArray[np.intp]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from freeboundary._ext.interpolate import interpolate
 from freeboundary.arrays import Floats
 
 
@@ -29,6 +30,8 @@ class Clock:
     horizon: float
     scale: float
     grading: float
+    warp: Floats | None = None
+    """Where evenly spaced fractions of the steps should end instead, as fractions of an unwarped count."""
 
     @property
     def span(self) -> float:
@@ -38,7 +41,10 @@ class Clock:
         span, power = self.span, self.grading
         bend = 1 + span / 2
         reach = math.expm1(power * math.log1p(span / bend))
-        y = bend * np.expm1(np.log1p(reach * (np.arange(count + 1) / count) ** power) / power)
+        done = np.arange(count + 1) / count
+        if self.warp is not None:
+            done = interpolate(np.linspace(0, 1, self.warp.size), self.warp[None], done)[0]
+        y = bend * np.expm1(np.log1p(reach * done**power) / power)
         y[-1] = span
         t = self.start + (self.start + self.scale) * np.expm1(span - y[1:])
         return Steps(t, (t + self.scale) * np.expm1(y[1:] - y[:-1]), np.log(np.expm1(y[1:])))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from freeboundary._ext.fitted import FittedMarch
 from freeboundary._ext.interpolate import interpolate, interpolate_moving
 from freeboundary.arrays import Floats
-from freeboundary.methods.finite_difference.clock import Clock
+from freeboundary.methods.finite_difference.sequential.grid import Grid
 from freeboundary.methods.finite_difference.psor import PSOR
 from freeboundary.methods.results import ConvergenceError, Work
 from freeboundary.problems.standard import StandardTest
@@ -27,6 +27,8 @@ class Level:
     phase: Floats
     log_reach: Floats
     """The log of each boundary's distance, shape (side, step)."""
+    steepness: Floats
+    """The slope of the log-odds in the signal over its mean, shape (at the kink or boundary, side, step)."""
     kept_rows: NDArray[np.intp]
     kept: Floats
     """Distances and gains, shape (2, side, row, column)."""
@@ -70,22 +72,23 @@ def other_side(test: StandardTest, side: int) -> float:
 
 
 def solve_level(
-    test: StandardTest, clock: Clock, cells: int, n_time: int, accuracy: float, lcp: PSOR
+    test: StandardTest, grid: Grid, accuracy: float, lcp: PSOR
 ) -> Level:
-    """March with `cells` on each side of the kink; `accuracy` is that of the coefficients."""
-    steps = clock.steps(n_time)
+    """`accuracy` is that of the coefficients and of the mesh's fit."""
+    cells, n_time = grid.cells, grid.n_time
+    steps = grid.clock.steps(n_time)
     rows, columns = _spread(n_time, KEPT_ROWS), _spread(cells + 1, KEPT_COLUMNS)
-    march = FittedMarch(test, cells, accuracy, *lcp.settings)
+    march = FittedMarch(test, grid.fractions(), cells, accuracy, *lcp.settings)
     marched = march.run(*steps, rows, columns)
     if marched is None:
         raise ConvergenceError(
             f"a step failed on the grid n_space={2 * cells}, n_time={n_time} with {lcp}; "
             "use a finer grid, or the default PSOR()"
         )
-    reach, kept, last = marched
+    trace, kept, last = marched
     solver = march.stepper.lcp
     work = Work(2 * cells, n_time, 1, n_time, solver.direct_solves, solver.sweeps)
-    return Level(test, steps.phase, np.log(reach), rows, kept, last, work)
+    return Level(test, steps.phase, np.log(trace[0]), trace[1:], rows, kept, last, work)
 
 
 def _spread(count: int, most: int) -> NDArray[np.intp]:

@@ -18,13 +18,14 @@ from freeboundary.problems.standard import StandardTest
 
 DEPTH = 4
 SIGNS = np.array([[-1.0], [1.0]])
-ROUNDING = 1e-12
 
 
 class Limit:
     """The limit of levels whose grids double. A single level is its own limit, with no error estimate."""
 
-    def __init__(self, test: StandardTest, window: Window, levels: Sequence[Level], tol: float) -> None:
+    def __init__(
+        self, test: StandardTest, window: Window, levels: Sequence[Level], tol: float, accuracy: float
+    ) -> None:
         self.test, self.window, self.levels = test, window, levels[-DEPTH - 1 :]
         self.phase = levels[-1].phase
         self.log_reach = levels[-1].log_reach
@@ -33,10 +34,10 @@ class Limit:
         if len(levels) == 1:
             self.risk = float(self._risks()[0][0])
         else:
-            self._extrapolate(tol)
+            self._extrapolate(tol, accuracy)
 
-    def _extrapolate(self, tol: float) -> None:
-        promised = float(self.window.clock.phase(np.array(self.window.promised[1])))
+    def _extrapolate(self, tol: float, accuracy: float) -> None:
+        promised = self.window.first_phase
         # The first steps of a coarse grid resolve nothing, so the correction is held constant over them.
         self.resolved = min(promised - 1, self.levels[-DEPTH:][0].phase[2])
         at = np.maximum(self.phase, self.resolved)
@@ -51,9 +52,10 @@ class Limit:
         risks, overpaid = self._risks()
         risk, risk_error = limit_and_error(risks, DEPTH)
         self.risk = float(risk)
-        value, early = (float(error / max(risks[-1], 1e-300)) for error in (risk_error, overpaid))
+        value, early = (float(error / max(abs(risks[-1]), 1e-300)) for error in (risk_error, overpaid))
         late = self._late_mismatch(boundary)
-        self.error = ErrorEstimate(value + early + ROUNDING, max(boundary, late) + ROUNDING)
+        # Levels share the coefficients' error, so their differences do not show it.
+        self.error = ErrorEstimate(value + early + accuracy, max(boundary, late) + accuracy)
         self.worst_error = max(value, boundary, tol * width / WIDTH_TOL)
         self.window_error = max(self.error)
 

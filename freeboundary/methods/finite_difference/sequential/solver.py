@@ -9,13 +9,16 @@ import numpy as np
 
 from freeboundary.methods.finite_difference.psor import PSOR
 from freeboundary.methods.finite_difference.refinement import Plan, refine
+from freeboundary.methods.finite_difference.sequential.grid import Grid
 from freeboundary.methods.finite_difference.sequential.level import Level, solve_level
 from freeboundary.methods.finite_difference.sequential.limit import Limit
 from freeboundary.methods.finite_difference.sequential.window import Window, choose_window
 from freeboundary.methods.results import ConvergenceError, ErrorEstimate, SequentialResult
 from freeboundary.problems.standard import StandardTest
 
-COARSEST_CELLS = 8
+PILOT_CELLS = 32
+MOST_PILOTS = 10
+MOST_PILOT_STEPS = 6000
 MOST_NODE_STEPS = 400_000_000
 # A grid given by hand has no tolerance, so the times that it covers are chosen for this one.
 HAND_TOL = 1e-7
@@ -24,33 +27,53 @@ HAND_TOL = 1e-7
 def solve(test: StandardTest, plan: Plan) -> SequentialResult:
     if plan.tol is None:
         return _solve_on_grid(test, plan)
+    # Steps that are hardly graded converge at first order, where the estimate is half the error.
+    target = plan.tol * (0.9 if plan.grading >= 2 else 0.4)
+    accuracy = 1e-3 * min(plan.tol, 1e-3)
     for tighter in (1, 1e-2, 1e-4, 1e-6, 1e-9):
         window = choose_window(test, plan.tol * tighter, plan.grading)
-        assess = partial(Limit, test, window, tol=plan.tol)
-        limit, work = refine(_levels(test, window, plan, plan.tol), assess, 0.9 * plan.tol)
+        assess = partial(Limit, test, window, tol=plan.tol, accuracy=accuracy)
+        limit, work = refine(_levels(test, window, plan, accuracy), assess, target)
         if limit.window_error <= plan.tol:
-            return SequentialResult(limit.risk, limit.offsets, limit.gain, lambda e=limit.error: e, work)
+            return SequentialResult(limit.risk, limit.offsets, limit.gain, partial(_known, limit), work)
     raise ConvergenceError(
         f"the earliest or latest times leave an estimated error of {limit.window_error:.1e}, "
         f"not tol={plan.tol:g}; raise tol above that"
     )
 
 
-def _levels(test: StandardTest, window: Window, plan: Plan, tol: float) -> Iterator[Level]:
-    cells, n_time = COARSEST_CELLS, math.ceil(14 + 2.5 * window.clock.span)
-    while 2 * cells * n_time <= MOST_NODE_STEPS:
-        yield solve_level(test, window.clock, cells, n_time, 1e-3 * tol, plan.lcp)
-        cells, n_time = 2 * cells, 2 * n_time
+def _levels(test: StandardTest, window: Window, plan: Plan, accuracy: float) -> Iterator[Level]:
+    """Levels that double. The third is solved first, as the pilot that shapes them all."""
+    solve_on = partial(solve_level, test, accuracy=accuracy, lcp=plan.lcp)
+    grid = Grid(window.clock, PILOT_CELLS, 4 * math.ceil(14 + 2.5 * window.clock.span))
+    pilot = solve_on(grid)
+    for _ in range(MOST_PILOTS if plan.grading > 1 else 0):
+        # What happens just before the horizon is soon forgotten.
+        first = max(int(pilot.phase.searchsorted(window.first_phase)), 12)
+        better = grid.crowded_for(pilot.steepness[..., first:].max(axis=-1))
+        better = better.warped_for(np.exp(pilot.log_reach), first)
+        if better is grid or better.n_time > MOST_PILOT_STEPS:
+            break
+        grid, pilot = better, solve_on(better)
+    yield from (solve_on(grid.scaled(1 / 4)), solve_on(grid.scaled(1 / 2)), pilot)
+    while 8 * grid.cells * grid.n_time <= MOST_NODE_STEPS:
+        grid = grid.scaled(2)
+        yield solve_on(grid)
 
 
 def _solve_on_grid(test: StandardTest, plan: Plan) -> SequentialResult:
     assert plan.grid
     n_space, n_time = plan.grid
     window = choose_window(test, HAND_TOL, plan.grading)
-    level = solve_level(test, window.clock, n_space // 2, n_time, max(0.01 / n_space**2, 1e-10), plan.lcp)
-    limit = Limit(test, window, [level], HAND_TOL)
+    accuracy = max(1e-3 / min(n_space, n_time) ** 2, 1e-10)
+    level = solve_level(test, Grid(window.clock, n_space // 2, n_time), accuracy, plan.lcp)
+    limit = Limit(test, window, [level], HAND_TOL, accuracy)
     estimate = partial(_distance_to_limit, limit)
     return SequentialResult(limit.risk, limit.offsets, limit.gain, estimate, level.work)
+
+
+def _known(limit: Limit) -> ErrorEstimate:
+    return limit.error
 
 
 def _distance_to_limit(given: Limit) -> ErrorEstimate:

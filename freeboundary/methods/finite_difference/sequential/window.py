@@ -23,6 +23,11 @@ class Window(NamedTuple):
     late_error: float | None
     """With no horizon, the estimated error of the two-point law that takes over after `promised`."""
 
+    @property
+    def first_phase(self) -> float:
+        """The phase from which the march must be accurate."""
+        return math.log((self.clock.horizon - self.promised[1]) / (self.promised[1] + self.clock.scale))
+
 
 def choose_window(test: StandardTest, tol: float, grading: float) -> Window:
     if math.isinf(test.horizon):

@@ -1,0 +1,77 @@
+"""Where the nodes and steps go, and how a pilot solve moves them to where they are needed."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from freeboundary.arrays import Floats
+from freeboundary.methods.finite_difference.clock import Clock
+
+GUARD_CELLS = 2
+# The pilot is resolved once third differences of its boundaries, in log-odds, are about this small.
+ROUGHNESS = 0.004
+STEP_GROWTH = 0.06
+
+
+class Grid(NamedTuple):
+    clock: Clock
+    cells: int
+    """From the kink to each boundary."""
+    n_time: int
+    crowding: Floats | None = None
+    """How tightly nodes crowd, shape (at the kink or boundary, side); None spaces them evenly."""
+
+    def scaled(self, factor: float) -> Self:
+        return self._replace(cells=round(factor * self.cells), n_time=round(factor * self.n_time))
+
+    def fractions(self) -> Floats:
+        """The nodes in the signal, with the kink at 0 and the boundaries at -1 and 1."""
+        edge = self.cells + GUARD_CELLS
+        even = np.arange(-edge, edge + 1) / self.cells
+        if self.crowding is None:
+            return even
+        inner, outer = self.crowding[:, (even > 0).astype(int)] + 1e-3
+        crowded = np.tanh((inner + outer) * np.abs(even) - inner) + np.tanh(inner)
+        return np.asarray(np.sign(even) * crowded / (np.tanh(inner) + np.tanh(outer)))
+
+    def crowded_for(self, steepness: Floats) -> Self:
+        """Crowd the nodes where the log-odds are much steeper than on average; self if they already are.
+
+        Such a stretch is short, since the log-odds are bounded, and it adjoins the kink or a boundary.
+        """
+        if steepness.max() < 4:
+            return self
+        crowding = np.arccosh(np.sqrt(np.clip(steepness / 2, 1, 1e8)))
+        if self.crowding is not None:
+            if (crowding < self.crowding + 0.4).all():
+                return self
+            crowding = np.maximum(crowding, self.crowding)
+        cells = 32 * math.ceil(crowding.sum(axis=0).max())
+        return self._replace(cells=max(cells, self.cells), crowding=crowding)
+
+    def warped_for(self, reach: Floats, first: int) -> Self:
+        """Shorten the steps, from `first` on, where the boundaries bend sharply; self if none does."""
+        roughness = np.abs(np.diff(reach[:, first:], 3)).max(axis=0)
+        if roughness.max() < 4 * ROUGHNESS:
+            return self
+        shrink = np.ones(self.n_time)
+        shrink[first + 2 : -1] = np.clip(np.cbrt(roughness / ROUGHNESS), 1, 6)
+        ends = np.linspace(0, 1, self.n_time + 1) if self.clock.warp is None else self.clock.warp
+        middles, lengths = (ends[1:] + ends[:-1]) / 2, np.diff(ends)
+        wanted = _gradual(lengths / shrink, STEP_GROWTH * middles)
+        counts = np.append(0, np.cumsum(lengths / wanted))
+        n_time = 4 * math.ceil(counts[-1] / 4)
+        log_steps = np.log(np.diff(np.interp(np.linspace(0, counts[-1], n_time + 1), counts, ends)))
+        # Extrapolation needs steps that vary smoothly.
+        bell = np.exp(-((np.arange(-16, 17) / 4) ** 2) / 2)
+        steps = np.exp(np.convolve(np.pad(log_steps, 16, "edge"), bell / bell.sum(), "valid"))
+        warp = np.append(0, np.cumsum(steps)) / steps.sum()
+        return self._replace(clock=replace(self.clock, warp=warp), n_time=n_time)
+
+
+def _gradual(steps: Floats, allowance: Floats) -> Floats:
+    """The longest steps, no longer than these, that differ by no more than the allowance does."""
+    rising = np.minimum.accumulate(steps - allowance) + allowance
+    return np.minimum.accumulate((rising + allowance)[::-1])[::-1] - allowance
