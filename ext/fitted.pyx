@@ -15,11 +15,15 @@ from freeboundary._ext.volatility cimport Volatility
 import numpy as np
 
 cdef enum:
-    MOST_ATTEMPTS = 60
+    MOST_ATTEMPTS = 40
     MEMORY = 4  # Earlier steps from which the next boundary is predicted.
     RATES = 5  # Earlier rates from which ringing is recognised.
 
 cdef double FARTHEST_LOG_ODDS = 150
+
+
+cdef enum:
+    BROKEN, LOOSE, FITTED
 
 
 cdef struct Mesh:
@@ -138,7 +142,7 @@ cdef class FittedMarch:
 
     cdef readonly Stepper stepper
     cdef Volatility volatility
-    cdef Py_ssize_t cells, kink, size
+    cdef Py_ssize_t cells, kink, size, misfits
     cdef double kink_probability, kink_strength, accuracy
     cdef const double[::1] fraction
     cdef double[:, ::1] storage, rates
@@ -177,8 +181,8 @@ cdef class FittedMarch:
         self.storage[9, :] = -test.cost
 
     def run(self, const double[::1] t, const double[::1] dt, const double[::1] phase,
-            const Py_ssize_t[::1] rows, const Py_ssize_t[::1] columns):
-        """March through the times t, or return None if a step fails.
+            const Py_ssize_t[::1] rows, const Py_ssize_t[::1] columns, Py_ssize_t patience):
+        """March through the times t, giving up if a step fails or more than `patience` fit loosely.
 
         Return three arrays, in which distances are in log-odds from the kink:
         - (3, side, step): the boundary's distance, and the slope of the log-odds at the kink and at the
@@ -187,10 +191,11 @@ cdef class FittedMarch:
         - (2, side, node): the same at every node of the last step.
         """
         cdef double[:, ::1] history = np.empty((2, t.shape[0]))
-        cdef double[:, :, ::1] trace = np.empty((3, 2, t.shape[0])), last = np.empty((2, 2, self.cells + 1))
+        cdef double[:, :, ::1] trace = np.ones((3, 2, t.shape[0])), last = np.empty((2, 2, self.cells + 1))
         cdef double[:, :, :, ::1] kept = np.empty((2, 2, rows.shape[0], columns.shape[0]))
         cdef Py_ssize_t k, side, j, node, row = 0
-        cdef double remaining = 0, scale, mean_slope
+        cdef double remaining = 0, horizon = t[0] + dt[0], scale, mean_slope
+        cdef int fit
         with nogil:
             for k in range(t.shape[0]):
                 remaining += dt[k]
@@ -198,9 +203,10 @@ cdef class FittedMarch:
                 scale = self._rough_width(remaining)
                 for side in range(2):
                     self.width[side] = scale * exp(_predict(&phase[0], &history[side, 0], k))
-                if not self._fit_mesh(dt[k], implicit_weight(k)):
-                    with gil:
-                        return None
+                fit = self._fit_mesh(dt[k], self._theta(k, remaining / horizon, horizon))
+                self.misfits += fit == LOOSE
+                if fit == BROKEN or self.misfits > patience:
+                    break
                 self._accept(k, dt[k])
                 for side in range(2):
                     history[side, k], trace[0, side, k] = log(self.found[side] / scale), self.boundary[side]
@@ -228,6 +234,14 @@ cdef class FittedMarch:
         cdef double reach = 1 / sqrt(2 / remaining + gap * gap)
         return reach * asinh(self.kink_strength * gap / (4 * self.volatility.centre_cost * reach))
 
+    cdef double _theta(self, Py_ssize_t k, double elapsed, double horizon) noexcept nogil:
+        """Where waits are short, step implicitly over the horizon's thin layer, whose error is forgotten."""
+        if elapsed > 0.004:
+            return implicit_weight(k)
+        cdef double width = self._rough_width(INFINITY)
+        cdef double wait = width * min(width, 2 / self.volatility.centre_gap)
+        return 1 if 10 * wait < 0.005 * horizon else implicit_weight(k)
+
     cdef int _fit_mesh(self, double dt, double theta) except -1 nogil:
         """Attempt the step until the mesh fits the step's own contact set.
 
@@ -241,10 +255,10 @@ cdef class FittedMarch:
                 self.width[side] *= exp(_next_move(
                     &searches[side], log(self.width[side]), log(self.found[side] / self.width[side])))
             if not self._attempt(dt, theta):
-                return False
+                return BROKEN
             if max(self.misfit[0], self.misfit[1]) < 20 * self.accuracy:
-                break
-        return isfinite(self.boundary[0] + self.boundary[1])
+                return FITTED
+        return LOOSE if isfinite(self.boundary[0] + self.boundary[1]) else BROKEN
 
     cdef void _accept(self, Py_ssize_t k, double dt) noexcept nogil:
         cdef double narrower = min(self.width[0], self.width[1])
@@ -255,7 +269,7 @@ cdef class FittedMarch:
                        self.slope, self.still_rate, self.size)
         if k > RATES and stiffness > 0.03:
             self.still_rate = &self.storage[5, 0]
-            _damp(&self.rates[0, 0], k, 0.4 / (1 + 0.25 / stiffness ** 2), self.still_rate, self.size)
+            _damp(&self.rates[0, 0], k, 0.18 / (1 + 0.1 / stiffness ** 2), self.still_rate, self.size)
         self.mesh, self.old_mesh = self.old_mesh, self.mesh
 
     cdef int _attempt(self, double dt, double theta) except -1 nogil:
@@ -323,7 +337,7 @@ cdef class FittedMarch:
         cdef double miss = fabs(self.found[side] - self.width[side])
         cdef double per_layer = 1 / self.width[side] + self.spread[node]
         self.misfit[side] = miss * max(self.spread[node], 0.01 / self.width[side]) * (
-            miss * per_layer + (cell * per_layer) ** 2 + (miss + cell) * fabs(self.drift[node]) / sigma)
+            miss * per_layer + (cell * per_layer) ** 2 + 8 * (miss + cell) * fabs(self.drift[node]) / sigma)
         if j != self.cells:
             self.misfit[side] = INFINITY
 

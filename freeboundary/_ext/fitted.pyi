@@ -11,5 +11,11 @@ class FittedMarch:
         self, test: StandardTest, fraction: Floats, cells: int, accuracy: float, omega: float, predictor: bool
     ) -> None: ...
     def run(
-        self, t: Floats, dt: Floats, phase: Floats, rows: NDArray[np.intp], columns: NDArray[np.intp]
-    ) -> tuple[Floats, Floats, Floats] | None: ...
+        self,
+        t: Floats,
+        dt: Floats,
+        phase: Floats,
+        rows: NDArray[np.intp],
+        columns: NDArray[np.intp],
+        patience: int,
+    ) -> tuple[Floats, Floats, Floats]: ...

@@ -12,6 +12,7 @@ from freeboundary.methods.finite_difference.clock import Clock
 GUARD_CELLS = 2
 # The pilot is resolved once third differences of its boundaries, in log-odds, are about this small.
 ROUGHNESS = 0.004
+JUMP = 1.0
 STEP_GROWTH = 0.06
 
 
@@ -36,8 +37,33 @@ class Grid(NamedTuple):
         crowded = np.tanh((inner + outer) * np.abs(even) - inner) + np.tanh(inner)
         return np.asarray(np.sign(even) * crowded / (np.tanh(inner) + np.tanh(outer)))
 
-    def crowded_for(self, steepness: Floats) -> Self:
-        """Crowd the nodes where the log-odds are much steeper than on average; self if they already are.
+    def improved(self, reach: Floats, steepness: Floats, first: int) -> Self:
+        """A grid that better resolves what a pilot found on this one from step `first` on, or else self.
+
+        `reach` ends early if the pilot lost the boundaries.
+        """
+        first = max(min(first, reach.shape[1] - 4), 0)
+        roughness = np.abs(np.diff(reach[:, first:], 3)).max(axis=0)
+        if reach.shape[1] < self.n_time:
+            roughness = np.append(roughness[:-1], np.inf)
+        # Whatever follows a jump says nothing until the jump is resolved.
+        sound = int(np.argmax(np.append(roughness, np.inf) > JUMP))
+        seen = slice(first, first + sound + 3)
+        grid = self._widened(reach[:, seen].max(initial=0))
+        grid = grid._crowded(steepness[..., seen].max(axis=-1))
+        if roughness.max() < 4 * ROUGHNESS:
+            return grid
+        shrink, known = np.ones(self.n_time), roughness[: sound + 3]
+        shrink[first + 2 : first + 2 + known.size] = np.clip(np.cbrt(known / ROUGHNESS), 1, 6)
+        return grid._warped(shrink)
+
+    def _widened(self, reach: float) -> Self:
+        """Keep the cells of the coarsest level, a quarter of these, under one unit of log-odds."""
+        cells = 16 * math.ceil(reach / 4)
+        return self if cells <= self.cells else self._replace(cells=cells)
+
+    def _crowded(self, steepness: Floats) -> Self:
+        """Crowd the nodes where the log-odds are much steeper than on average.
 
         Such a stretch is short, since the log-odds are bounded, and it adjoins the kink or a boundary.
         """
@@ -48,26 +74,20 @@ class Grid(NamedTuple):
             if (crowding < self.crowding + 0.4).all():
                 return self
             crowding = np.maximum(crowding, self.crowding)
-        cells = 32 * math.ceil(crowding.sum(axis=0).max())
+        cells = 64 * math.ceil(crowding.sum(axis=0).max())
         return self._replace(cells=max(cells, self.cells), crowding=crowding)
 
-    def warped_for(self, reach: Floats, first: int) -> Self:
-        """Shorten the steps, from `first` on, where the boundaries bend sharply; self if none does."""
-        roughness = np.abs(np.diff(reach[:, first:], 3)).max(axis=0)
-        if roughness.max() < 4 * ROUGHNESS:
-            return self
-        shrink = np.ones(self.n_time)
-        shrink[first + 2 : -1] = np.clip(np.cbrt(roughness / ROUGHNESS), 1, 6)
+    def _warped(self, shrink: Floats) -> Self:
+        """Shrink each step by about its factor, while keeping the steps smooth enough to extrapolate."""
         ends = np.linspace(0, 1, self.n_time + 1) if self.clock.warp is None else self.clock.warp
         middles, lengths = (ends[1:] + ends[:-1]) / 2, np.diff(ends)
         wanted = _gradual(lengths / shrink, STEP_GROWTH * middles)
         counts = np.append(0, np.cumsum(lengths / wanted))
         n_time = 4 * math.ceil(counts[-1] / 4)
-        log_steps = np.log(np.diff(np.interp(np.linspace(0, counts[-1], n_time + 1), counts, ends)))
-        # Extrapolation needs steps that vary smoothly.
-        bell = np.exp(-((np.arange(-16, 17) / 4) ** 2) / 2)
-        steps = np.exp(np.convolve(np.pad(log_steps, 16, "edge"), bell / bell.sum(), "valid"))
-        warp = np.append(0, np.cumsum(steps)) / steps.sum()
+        ends = np.interp(np.linspace(0, counts[-1], n_time + 1), counts, ends)
+        bell = np.exp(-((np.arange(-16, 17) / 3) ** 2) / 2)
+        warp = np.convolve(np.pad(ends, 16, "reflect", reflect_type="odd"), bell / bell.sum(), "valid")
+        warp[[0, -1]] = 0, 1
         return self._replace(clock=replace(self.clock, warp=warp), n_time=n_time)
 
 

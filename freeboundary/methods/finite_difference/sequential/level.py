@@ -12,7 +12,7 @@ from freeboundary._ext.interpolate import interpolate, interpolate_moving
 from freeboundary.arrays import Floats
 from freeboundary.methods.finite_difference.sequential.grid import Grid
 from freeboundary.methods.finite_difference.psor import PSOR
-from freeboundary.methods.results import ConvergenceError, Work
+from freeboundary.methods.results import Work
 from freeboundary.problems.standard import StandardTest
 
 # The value is smooth along the mesh, so this many rows and columns of it are enough to keep.
@@ -35,6 +35,11 @@ class Level:
     last: Floats
     """Distances and gains at the last step, shape (2, side, node)."""
     work: Work
+
+    @property
+    def complete(self) -> bool:
+        """Whether the march got to its end; a grid that is too coarse can lose the boundaries."""
+        return self.work.steps == self.work.n_time
 
     def last_value(self, side: int, distance: Floats) -> Floats:
         """The value at the last step, within the mesh. Unlike the gain, it keeps its relative accuracy."""
@@ -71,23 +76,14 @@ def other_side(test: StandardTest, side: int) -> float:
     return kink_loss(test) / (test.false_negative_loss if side else test.false_positive_loss)
 
 
-def solve_level(
-    test: StandardTest, grid: Grid, accuracy: float, lcp: PSOR
-) -> Level:
-    """`accuracy` is that of the coefficients and of the mesh's fit."""
-    cells, n_time = grid.cells, grid.n_time
-    steps = grid.clock.steps(n_time)
-    rows, columns = _spread(n_time, KEPT_ROWS), _spread(cells + 1, KEPT_COLUMNS)
-    march = FittedMarch(test, grid.fractions(), cells, accuracy, *lcp.settings)
-    marched = march.run(*steps, rows, columns)
-    if marched is None:
-        raise ConvergenceError(
-            f"a step failed on the grid n_space={2 * cells}, n_time={n_time} with {lcp}; "
-            "use a finer grid, or the default PSOR()"
-        )
-    trace, kept, last = marched
+def solve_level(test: StandardTest, grid: Grid, accuracy: float, lcp: PSOR, patience: int = 8) -> Level:
+    """`accuracy` is that of the coefficients and of the mesh's fit, which may miss it `patience` times."""
+    steps = grid.clock.steps(grid.n_time)
+    rows, columns = _spread(grid.n_time, KEPT_ROWS), _spread(grid.cells + 1, KEPT_COLUMNS)
+    march = FittedMarch(test, grid.fractions(), grid.cells, accuracy, *lcp.settings)
+    trace, kept, last = march.run(*steps, rows, columns, patience)
     solver = march.stepper.lcp
-    work = Work(2 * cells, n_time, 1, n_time, solver.direct_solves, solver.sweeps)
+    work = Work(2 * grid.cells, grid.n_time, 1, march.stepper.steps, solver.direct_solves, solver.sweeps)
     return Level(test, steps.phase, np.log(trace[0]), trace[1:], rows, kept, last, work)
 
 

@@ -4,6 +4,8 @@
 import math
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain, takewhile
+from operator import attrgetter
 
 import numpy as np
 
@@ -17,7 +19,7 @@ from freeboundary.methods.results import ConvergenceError, ErrorEstimate, Sequen
 from freeboundary.problems.standard import StandardTest
 
 PILOT_CELLS = 32
-MOST_PILOTS = 10
+MOST_PILOTS = 30
 MOST_PILOT_STEPS = 6000
 MOST_NODE_STEPS = 400_000_000
 # A grid given by hand has no tolerance, so the times that it covers are chosen for this one.
@@ -47,18 +49,26 @@ def _levels(test: StandardTest, window: Window, plan: Plan, accuracy: float) -> 
     solve_on = partial(solve_level, test, accuracy=accuracy, lcp=plan.lcp)
     grid = Grid(window.clock, PILOT_CELLS, 4 * math.ceil(14 + 2.5 * window.clock.span))
     pilot = solve_on(grid)
-    for _ in range(MOST_PILOTS if plan.grading > 1 else 0):
+    for attempt in range(1, MOST_PILOTS if plan.grading > 1 else 0):
         # What happens just before the horizon is soon forgotten.
         first = max(int(pilot.phase.searchsorted(window.first_phase)), 12)
-        better = grid.crowded_for(pilot.steepness[..., first:].max(axis=-1))
-        better = better.warped_for(np.exp(pilot.log_reach), first)
+        better = grid.improved(np.exp(pilot.log_reach[:, : pilot.work.steps]), pilot.steepness, first)
         if better is grid or better.n_time > MOST_PILOT_STEPS:
             break
-        grid, pilot = better, solve_on(better)
-    yield from (solve_on(grid.scaled(1 / 4)), solve_on(grid.scaled(1 / 2)), pilot)
+        # If shorter steps keep failing to help, the cells are to blame.
+        grid = better._replace(cells=2 * better.cells) if attempt % 10 == 0 else better
+        pilot = solve_on(grid)
+    coarser = (solve_on(grid.scaled(factor)) for factor in (1 / 2, 1 / 4))
+    yield from reversed(list(takewhile(attrgetter("complete"), chain([pilot], coarser))))
+    started = pilot.complete
     while 8 * grid.cells * grid.n_time <= MOST_NODE_STEPS:
         grid = grid.scaled(2)
-        yield solve_on(grid)
+        level = solve_on(grid)
+        if level.complete:
+            started = True
+            yield level
+        elif started:
+            return
 
 
 def _solve_on_grid(test: StandardTest, plan: Plan) -> SequentialResult:
@@ -66,7 +76,12 @@ def _solve_on_grid(test: StandardTest, plan: Plan) -> SequentialResult:
     n_space, n_time = plan.grid
     window = choose_window(test, HAND_TOL, plan.grading)
     accuracy = max(1e-3 / min(n_space, n_time) ** 2, 1e-10)
-    level = solve_level(test, Grid(window.clock, n_space // 2, n_time), accuracy, plan.lcp)
+    level = solve_level(test, Grid(window.clock, n_space // 2, n_time), accuracy, plan.lcp, patience=n_time)
+    if not level.complete:
+        raise ConvergenceError(
+            f"the grid n_space={n_space}, n_time={n_time} is too coarse to follow this test's boundaries; "
+            "use a finer one, or give tol instead"
+        )
     limit = Limit(test, window, [level], HAND_TOL, accuracy)
     estimate = partial(_distance_to_limit, limit)
     return SequentialResult(limit.risk, limit.offsets, limit.gain, estimate, level.work)
