@@ -13,7 +13,7 @@ from tests.references import standard_test
 # First passage with a drift of 0.5 between ±exp(-t).
 POWER, TIME = 0.658883686234, 0.436297949206
 # PyDDM's steps in x and t: the quickest that a search found to reach 1e-4 in both numbers.
-PYDDM_GRID = {"dx": 0.002, "dt": 0.0001}
+PYDDM_GRID = {"dx": 0.004, "dt": 0.00025}
 
 
 def passage() -> tuple[float, float]:

@@ -5,7 +5,7 @@ work of a look almost independent of how close the looks are.
 """
 
 from cpython.mem cimport PyMem_RawFree, PyMem_RawRealloc
-from libc.math cimport INFINITY, M_PI, fabs, sqrt
+from libc.math cimport INFINITY, M_PI, copysign, fabs, sqrt
 from libc.string cimport memcpy
 
 from freeboundary._ext.simd cimport Output, vector_exp, vectorised
@@ -28,7 +28,7 @@ TO_POWERS = [np.pad(chebyshev.cheb2poly(row), (0, NODES - 1 - j)) for j, row in 
 
 # A fit that is this good, and that halving no longer improves, has met the noise in its samples.
 cdef double NOISE = 1e-5
-cdef double GROWTH = 4
+cdef double GROWTH = 6
 
 
 cdef class Sampler:
@@ -88,13 +88,14 @@ cdef class Curve:
         panel.low, panel.high, panel.sign = low, high, sign
         return self.append(&panel)
 
-    cdef int fit_graded(self, Sampler sampler, int which, double low, double high, double first) except -1 nogil:
-        """Add exp(function) on panels that grow from a length of `first` at both ends."""
-        while high - low > 3 * first:
-            self.fit(sampler, which, low, low + first, 1)
-            self.fit(sampler, which, high - first, high, 1)
-            low, high, first = low + first, high - first, GROWTH * first
-        return self.fit(sampler, which, low, high, 1)
+    cdef int fit_graded(self, Sampler sampler, int which, double start, double end, double first) except -1 nogil:
+        """Add exp(function) on panels that grow from a length of `first` at `start`, on either side of `end`."""
+        cdef double edge
+        while fabs(end - start) > 0:
+            edge = end if fabs(end - start) < 2 * first else start + copysign(first, end - start)
+            self.fit(sampler, which, min(start, edge), max(start, edge), 1)
+            start, first = edge, GROWTH * first
+        return 0
 
     cdef double blur(
         self, double x, double variance, double level, double floor, double low=-INFINITY, double high=INFINITY

@@ -39,7 +39,8 @@ cdef class Survival(Sampler):
         lower, upper = self.lower / self.shrink, self.upper / self.shrink
         self.low, self.high = lower - REACH * sd, upper + REACH * sd
         with nogil:
-            self.chance.fit_graded(self, 0, self.low, self.high, REACH * sd)
+            self.chance.fit_graded(self, 0, self.low, (lower + upper) / 2, REACH * sd)
+            self.chance.fit_graded(self, 0, self.high, (lower + upper) / 2, REACH * sd)
         return any(self.chance.panels[i].level > -100 for i in range(self.chance.count))
 
     cdef int sample(self, int which, const double* x, double* out) except -1 nogil:

@@ -26,7 +26,7 @@ cdef class Curve:
     cdef int fit(
         self, Sampler sampler, int which, double low, double high, double sign, double before=*
     ) except -1 nogil
-    cdef int fit_graded(self, Sampler sampler, int which, double low, double high, double first) except -1 nogil
+    cdef int fit_graded(self, Sampler sampler, int which, double start, double end, double first) except -1 nogil
     cdef double blur(
         self, double x, double variance, double level, double floor, double low=*, double high=*
     ) noexcept nogil

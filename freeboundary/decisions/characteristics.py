@@ -88,7 +88,7 @@ def operating_characteristics(
     """Score a test's solution, or a `Rule`, at each true drift (or rate), or averaged over the prior.
 
     `tol` bounds the error that this calculation adds to the power and, relatively, to the expected time.
-    By default it is a tenth of the solution's, and 1e-6 for a `Rule`.
+    By default it is a quarter of the solution's, and 1e-6 for a `Rule`.
     """
     procedure = procedure_of(solution)
     tol = max(procedure.tol, TIGHTEST_TOL) if tol is None else checks.positive("tol", tol)
@@ -120,4 +120,6 @@ def _law_and_loss(
         atoms = np.zeros((1 if drifts is None else drifts.size, 2, 1))
         atoms[:, int(procedure.opening.accepts_h1)] = 1
         return StoppingLaw.of_atoms(np.zeros(1), atoms), procedure.opening_loss if drifts is None else None
-    return procedure.prior_law(tol) if drifts is None else (procedure.law(drifts.ravel(), tol), None)
+    if drifts is None:  # The loss is a small part of the mass, and its error is relative.
+        return procedure.prior_law(max(tol / 20, TIGHTEST_TOL))
+    return procedure.law(drifts.ravel(), tol), None

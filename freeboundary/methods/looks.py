@@ -1,6 +1,7 @@
 """Backward recursion for a test whose data are seen only at given times."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -16,7 +17,7 @@ from freeboundary.problems.looks import locate
 from freeboundary.problems.standard import StandardTest
 
 # Each level: the accuracy of the interpolation, and the standard deviations that one Gauss rule spans.
-LEVELS = ((1e-6, 8.0), (1e-8, 7.0), (1e-10, 5.5), (1e-12, 4.5), (1e-13, 3.5))
+LEVELS = ((1e-4, 9.0), (1e-5, 7.5), (1e-7, 6.5), (1e-9, 5.5), (1e-11, 4.5), (1e-13, 3.5))
 # What two levels cannot see, since they share it: rounding and the filter's own error.
 SHARED_ERROR = 1e-10
 # Under heavy tails the boundaries at t = 0 are limits, taken at this fraction of the first look.
@@ -30,53 +31,55 @@ class Recursion:
     tightest_tol: ClassVar[float] = 1e-9
 
     def run(self, problem: StandardTest, tol: float) -> SequentialResult:
-        levels = [level for level in LEVELS[:-2] if level[0] <= tol / 10] + list(LEVELS[-2:])
-        coarse = Rounds.solve(problem, *levels[0])
+        levels = [level for level in LEVELS if level[0] <= 100 * tol]
+        coarse = Rounds(problem, *levels[0])
         for grids, level in enumerate(levels[1:], start=2):
-            fine = Rounds.solve(problem, *level)
+            fine = Rounds(problem, *level)
             error = fine.distance(coarse)
             if max(error) <= tol:
-                work = Work(n_time=len(fine.looks) - 1, grids=grids, steps=grids * (len(fine.looks) - 1))
-                return SequentialResult(fine.risk, fine.offsets, fine.gain, lambda: error, work)  # noqa: B023
+                return fine.result(error, grids)
             coarse = fine
         raise ConvergenceError(f"the looks were solved to {max(error):.1e}, not {tol:g}; loosen tol to that")
 
 
-@dataclass(frozen=True)
 class Rounds:
     """The optimal look at t = 0 and at each of the test's looks."""
 
-    test: StandardTest
-    looks: tuple[Look, ...]
-
-    @classmethod
-    def solve(cls, test: StandardTest, accuracy: float, stride: float) -> "Rounds":
-        assert test.looks
-        looks = [
-            Look(test.horizon, float(signal_at(test.decision, test.horizon, test.kink)), accuracy, stride)
-        ]
-        looks.extend(Wait(test, t, looks[-1]).look(True) for t in reversed(test.looks[:-1]))
-        start = ALMOST_ZERO * min(test.looks[0], test.time_scale) if test.heavy_tails else 0.0
-        looks.append(Wait(test, start, looks[-1]).look(False))
-        return cls(test, tuple(reversed(looks)))
+    def __init__(self, test: StandardTest, accuracy: float, stride: float) -> None:
+        self.test, self.accuracy, self.stride = test, accuracy, stride
+        self.times = np.append(0.0, test.looks or ())
+        self.at_looks = np.empty((2, self.times.size))
+        for index, look in zip(reversed(range(self.times.size)), self._backwards(), strict=True):
+            self.at_looks[:, index] = look.lower_offset, look.upper_offset
+            if index == 1:
+                waiting = Wait(test, 0.0, look).values(np.zeros(1))[0]
+        self.risk = float(test.start_weight * min(waiting, self._stopping(np.array(test.start))))
 
     @cached_property
-    def times(self) -> Floats:
-        return np.array([0.0] + [look.t for look in self.looks[1:]])
+    def looks(self) -> list[Look]:
+        """With their curves, which only `gain` needs."""
+        return list(self._backwards())[::-1]
 
-    @cached_property
-    def at_looks(self) -> Floats:
-        return np.array([(look.lower_offset, look.upper_offset) for look in self.looks]).T
+    def _backwards(self) -> Iterator[Look]:
+        test, end = self.test, self.test.horizon
+        look = Look(end, float(signal_at(test.decision, end, test.kink)), self.accuracy, self.stride)
+        start = ALMOST_ZERO * min(self.times[1], test.time_scale) if test.heavy_tails else 0.0
+        for t in self.times[-2:0:-1]:
+            yield look
+            look = Wait(test, t, look).look(with_curves=True)
+        yield look
+        yield Wait(test, start, look).look(with_curves=False)
 
-    @cached_property
-    def risk(self) -> float:
-        waiting = Wait(self.test, 0.0, self.looks[1]).values(np.zeros(1))[0]
-        return float(self.test.start_weight * min(waiting, self._stopping(np.array(self.test.start))))
+    def result(self, error: ErrorEstimate, grids: int) -> SequentialResult:
+        count = self.times.size - 1
+        work = Work(n_time=count, grids=grids, steps=grids * count)
+        return SequentialResult(self.risk, self.offsets, self.gain, lambda: error, work)
 
     def distance(self, other: "Rounds") -> ErrorEstimate:
         value = abs(self.risk - other.risk) / max(self.risk, 1e-300)
         boundary = np.abs(self.at_looks - other.at_looks)[:, 1:].max()
-        return ErrorEstimate(value + SHARED_ERROR, float(boundary) + SHARED_ERROR)
+        unseen = SHARED_ERROR + self.accuracy / 100
+        return ErrorEstimate(2 * value + unseen, 2 * float(boundary) + unseen)
 
     def offsets(self, t: Floats) -> Floats:
         index, at_look = locate(self.times, t)

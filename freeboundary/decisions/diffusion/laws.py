@@ -25,7 +25,7 @@ class Drifts:
         """Of x/√t, less that of the standard normal at 0, with a row for each law; x has a row for each side."""
         root = np.sqrt(2 * t)
         z = x / root - self.drifts[:, None, None] * (t / root)
-        return -z * z
+        return np.negative(np.square(z, out=z), out=z)
 
     def missing(self, totals: Floats) -> float:
         """How far the laws' total masses are from what they should be."""

@@ -19,16 +19,17 @@ BEND = 4.0
 
 def first_passage(corridor: Corridor, laws: Laws, tol: float) -> tuple[Floats, Floats]:
     """Panel edges, and the masses that leave at their Gauss nodes, with shape (laws, 2, panels, nodes)."""
-    mesh, allowed = Mesh.fit(corridor, laws, tol), tol
+    mesh = Mesh.fit(corridor, laws, tol)
     while True:
         shapes = mesh.shapes
         t = mesh.edges[:-1, None] + mesh.lengths[:, None] * _PARTS
         logs = laws.log_density(t.ravel(), (shapes @ _POWERS).reshape(2, -1)).reshape(-1, 2, *t.shape)
         masses, error, bend = tally(mesh.edges, rates(mesh.edges, shapes, tol), logs, tol)
-        if error.max() <= allowed and bend.max() <= BEND:
+        allowed = tol / 2
+        if error.max() <= tol and bend.max() <= BEND:
             # Every path stops, so the total mass is an exact check on that estimate.
-            if laws.missing(masses.sum(axis=(1, 2, 3))) <= tol / 2 or allowed < tol / 100:
+            if laws.missing(masses.sum(axis=(1, 2, 3))) <= tol or error.max() < tol / 1000:
                 return mesh.edges, masses
-            allowed = error.max() / 4
+            allowed = error.max() / 8
         pieces = np.maximum(np.ceil(np.sqrt(np.minimum(bend / BEND, 64))), 1 + (error > allowed))
         mesh = mesh.split(pieces.astype(np.intp)).resolved()

@@ -164,7 +164,7 @@ class OptimalWatcher(Watcher):
 
     def __init__(self, solution: SequentialSolution) -> None:
         test = solution.problem
-        self.solution, self.test, self.tol = solution, test, min(solution.tol or 1, 1e-4) / 10
+        self.solution, self.test, self.tol = solution, test, min(solution.tol or 1, 1e-4) / 4
         self.horizon, self.origin, self.noise = test.horizon, test.threshold, test.noise
         self.looks = None if test.looks is None else np.array(test.looks)
         self.open_with(solution.first_move, solution.risk)
