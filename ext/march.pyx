@@ -1,8 +1,9 @@
 """Drives the stepper through coefficients that are given as arrays, and records each time level."""
 
-from libc.math cimport INFINITY, NAN, fabs
+from libc.math cimport INFINITY, NAN, fabs, sqrt
 from libc.string cimport memchr, memcpy
 
+from freeboundary._ext.cells cimport cell_of
 from freeboundary._ext.simd cimport Input, Output, vectorised
 from freeboundary._ext.stepper cimport Row, Stepper, implicit_weight, monotone
 
@@ -12,6 +13,9 @@ cdef double ROUNDING = 1e-14
 
 cdef enum:
     GAP, DIFFUSION, DRIFT, DISCOUNT, RUNNING, OBSTACLE, SHARPENED, FIELDS
+
+cdef enum:
+    FOLLOWED = 8
 
 
 cdef bint _load(const double[:, ::1] field, Py_ssize_t k, double* row, Py_ssize_t size) noexcept nogil:
@@ -59,6 +63,11 @@ cdef inline Py_ssize_t _next(
     return size if found == NULL else found - flags
 
 
+cdef inline Py_ssize_t _nearest(const double* x, Py_ssize_t size, double at) noexcept nogil:
+    cdef Py_ssize_t cell = cell_of(x, size, at)
+    return cell + (2 * at > x[cell] + x[cell + 1])
+
+
 cdef class March(Stepper):
     """Holds `rows` time levels. `corners` marks the nodes on kinks and jumps of the obstacle.
 
@@ -71,25 +80,29 @@ cdef class March(Stepper):
     cdef unsigned char[:, ::1] contact_rows
     cdef const unsigned char[::1] corners
     cdef double[::1] added
-    cdef Py_ssize_t swamped
+    cdef double[FOLLOWED] previous
+    cdef Py_ssize_t swamped, previous_count
     cdef bint implicit
 
-    def __init__(self, terminal, double omega, bint predictor, open_ends, Py_ssize_t rows, corners,
+    def __init__(self, double omega, bint predictor, open_ends, Py_ssize_t rows, corners,
                  bint implicit):
-        Stepper.__init__(self, terminal, omega, predictor, open_ends)
+        Stepper.__init__(self, np.zeros(len(corners)), omega, predictor, open_ends)
         self.corners, self.implicit = corners, implicit
         self.value_rows = self.values = np.empty((rows, self.size))
         self.contact_rows = self.contact = np.empty((rows, self.size), np.uint8)
-        self.edge_rows = self.edges = np.empty((rows, 2))
-        self.fields, self.added = np.empty((<int> FIELDS, self.size)), np.empty(self.size)
+        self.edge_rows = self.edges = np.empty((rows, 4))
+        self.fields, self.added = np.empty((<int> FIELDS, self.size)), np.zeros(self.size)
 
-    def restart(self, const double[::1] terminal, Py_ssize_t slot):
-        """Record `terminal` as the level `slot`, and go on from it with the damped first steps."""
+    def restart(self, const double[:, ::1] obstacle, Py_ssize_t slot):
+        """Raise the value to `obstacle`, record it as the level `slot`, and go on with the damped first steps."""
         cdef Py_ssize_t i
-        self.steps = 0
+        _load(obstacle, 0, &self.storage[2, 0], self.size)
         for i in range(self.size):
-            self.value[i] = self.storage[2, i] = self.value_rows[slot, i] = terminal[i]
-            self.contact_rows[slot, i] = True
+            self.contact_rows[slot, i] = not self.steps or self.storage[2, i] >= self.value[i]
+            if self.contact_rows[slot, i]:
+                self.value[i] = self.storage[2, i]
+            self.value_rows[slot, i] = self.value[i]
+        self.steps = self.previous_count = 0
 
     def advance(self, const Py_ssize_t[::1] slots, const double[::1] dt, const double[:, ::1] nodes,
                 const double[:, ::1] volatility, const double[:, ::1] drift, const double[:, ::1] discount,
@@ -98,7 +111,7 @@ cdef class March(Stepper):
 
         The other arrays have a row for each step, at its earlier time, and any axis may have length 1.
         """
-        cdef Py_ssize_t size = self.size, k, i
+        cdef Py_ssize_t size = self.size, k, i, found
         cdef double[:, ::1] fields = self.fields
         cdef const double* x = NULL
         cdef bint changed, solved = True
@@ -125,8 +138,10 @@ cdef class March(Stepper):
                 solved = self.attempt(row, dt[k], 1.0 if self.implicit else implicit_weight(self.steps))
                 if not solved:
                     break
-                self._record_contact(x, slots[k])
+                found = self._record_contact(x, slots[k])
                 self.accept()
+                if nodes.shape[0] == 1 and not self.implicit:
+                    self._predict(x, &self.edge_rows[slots[k], 0], found)
                 memcpy(&self.value_rows[slots[k], 0], self.value, size * sizeof(double))
         return solved
 
@@ -147,12 +162,14 @@ cdef class March(Stepper):
                     running[i] -= self.added[i] * (here if fabs(here) < fabs(upwind) else upwind)
         return running
 
-    cdef int _record_contact(self, const double* x, Py_ssize_t slot) except -1 nogil:
-        """Record the runs of nodes that touch the obstacle, but not those that are mere ties throughout."""
+    cdef Py_ssize_t _record_contact(self, const double* x, Py_ssize_t slot) except -1 nogil:
+        """Record the runs of nodes that touch the obstacle, but not those that are mere ties throughout.
+
+        Return the number of their edges.
+        """
         cdef Py_ssize_t size = self.size, first, stop = 0, found = 0, i
         cdef unsigned char* contact = &self.contact_rows[slot, 0]
         cdef double low, high
-        cdef bint fitted = False
         _find_touching(self.lcp.x, self.lcp.lower, self.row.obstacle, contact, size)
         while True:
             first = _next(contact, 1, stop, size)
@@ -163,20 +180,30 @@ cdef class March(Stepper):
                 for i in range(first, stop):
                     contact[i] = False
                 continue
-            low = x[first] - self._fit_edge(first, -1, &fitted) if first else -INFINITY
-            high = x[stop - 1] + self._fit_edge(stop - 1, 1, &fitted) if stop < size else INFINITY
+            low = x[first] - self._fit_edge(first, -1) if first else -INFINITY
+            high = x[stop - 1] + self._fit_edge(stop - 1, 1) if stop < size else INFINITY
             if found == self.edge_rows.shape[1]:
                 with gil:
-                    self.edge_rows = self.edges = np.pad(self.edges, ((0, 0), (0, found)), constant_values=NAN)
+                    self.edge_rows = self.edges = np.hstack([self.edges, self.edges * NAN])
             self.edge_rows[slot, found], self.edge_rows[slot, found + 1] = min(low, high), max(low, high)
             found += 2
         for i in range(found, self.edge_rows.shape[1]):
             self.edge_rows[slot, i] = NAN
-        if fitted:
-            first, stop = not self.open_ends[0], size - (not self.open_ends[1])
-            self.lcp._solve_free_runs(first, stop)
-            memcpy(self.lcp.x + first, self.lcp.trial + first, (stop - first) * sizeof(double))
-        return 0
+        return found
+
+    cdef void _predict(self, const double* x, const double* edges, Py_ssize_t count) noexcept nogil:
+        """Move each edge of the contact set on by as much again, as the next step's first guess."""
+        cdef Py_ssize_t j, i, low, high
+        cdef double move, target
+        cdef double* push = self.lcp.push
+        for j in range(min(count, <Py_ssize_t> FOLLOWED)):
+            move, self.previous[j] = edges[j] - self.previous[j], edges[j]
+            if count == self.previous_count and fabs(move) < INFINITY:
+                target = edges[j] + move
+                low, high = _nearest(x, self.size, edges[j]), _nearest(x, self.size, target)
+                for i in range(max(min(low, high) + j % 2, 1), min(max(low, high) + j % 2, self.size - 1)):
+                    push[i] = (move > 0) == j % 2
+        self.previous_count = count
 
     cdef bint _waiting_loses(self, const double* x, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
         """Whether, at any of these nodes, the obstacle's own drift is negative beyond rounding."""
@@ -195,7 +222,7 @@ cdef class March(Stepper):
                     return True
         return False
 
-    cdef double _fit_edge(self, Py_ssize_t node, int outward, bint* fitted) noexcept nogil:
+    cdef double _fit_edge(self, Py_ssize_t node, int outward) noexcept nogil:
         """How far the free boundary lies beyond a contact node; also make its free neighbour see it there.
 
         The neighbour should see the value's smooth continuation at the node, which is above the obstacle.
@@ -209,7 +236,23 @@ cdef class March(Stepper):
         cdef double excess = self.lcp.x[free] - self.lcp.lower[free]
         cdef double pull = self.lcp.left[free] if outward > 0 else self.lcp.right[free]
         cdef double* source = self.lcp.source
-        if within + outer / 2 > 1e-9 * outer and 0 < free < self.size - 1:
+        if within + outer / 2 > 1e-9 * outer and 0 < free < self.size - 1 and not self.added[free] > 0:
             source[free] += pull * excess * within * within / (inner * (2 * within + outer))
-            fitted[0] = True
+            self._solve_again(free, outward)
         return -within
+
+    cdef void _solve_again(self, Py_ssize_t free, int outward) noexcept nogil:
+        """Solve the free nodes from `free` onwards, as far as a change there is felt."""
+        cdef Py_ssize_t far = free, first, stop
+        cdef double decay = 0, coupling
+        cdef double* x = self.lcp.x
+        cdef double* trial = self.lcp.trial
+        while decay < 6 and 0 < far < self.size - 1:
+            coupling = self.lcp.left[far] + self.lcp.right[far]
+            decay += 8 * sqrt(max(2 / coupling - 2, 0.0))
+            far += 8 * outward
+        first = max(min(free, far), <Py_ssize_t> (not self.open_ends[0]))
+        stop = min(max(free, far) + 1, self.size - (not self.open_ends[1]))
+        trial[first - 1], trial[stop] = x[first - 1], x[stop]
+        self.lcp._solve_free_runs(first, stop)
+        memcpy(x + first, trial + first, (stop - first) * sizeof(double))

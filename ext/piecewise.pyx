@@ -2,18 +2,11 @@
 
 from libc.math cimport INFINITY, NAN, fabs, isnan
 
+from freeboundary._ext.cells cimport cell_of
+
 import numpy as np
 
 cdef double ROUNDING = 1e-14
-
-
-cdef Py_ssize_t _cell(const double* x, Py_ssize_t count, double at) noexcept nogil:
-    """The i with x[i] <= at < x[i + 1], or the nearest cell."""
-    cdef Py_ssize_t low = 0, high = count - 1, middle
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if x[middle] <= at else (low, middle)
-    return low
 
 
 cdef double _bend(const double* x, const double* y, Py_ssize_t i) noexcept nogil:
@@ -29,7 +22,7 @@ cdef double _smoothest_cubic(
     const double* x, const double* y, Py_ssize_t count, double at, int derivative,
 ) noexcept nogil:
     """Of the cubics through four neighbouring nodes around `at`, use the one with the least third derivative."""
-    cdef Py_ssize_t cell = _cell(x, count, at), first = cell, i
+    cdef Py_ssize_t cell = cell_of(x, count, at), first = cell, i
     cdef double second = 0, third = 0, next_second = 0, least = INFINITY, a, b, c, size
     for i in range(max(cell - 2, 0), min(cell + 1, count - 3)):
         a, b = _bend(x, y, i), _bend(x, y, i + 1)
@@ -83,7 +76,7 @@ cdef class Surface:
         return np.asarray(out)
 
     cdef Py_ssize_t _level(self, double t, double* share) noexcept nogil:
-        cdef Py_ssize_t row = _cell(&self.times[0], self.times.shape[0], t)
+        cdef Py_ssize_t row = cell_of(&self.times[0], self.times.shape[0], t)
         share[0] = max(0.0, min(1.0, (t - self.times[row]) / (self.times[row + 1] - self.times[row])))
         return row
 
@@ -117,12 +110,30 @@ cdef class Surface:
         cdef double low = self.edges[row, passed - 1] if passed else NAN
         cdef double high = self.edges[row, passed] if passed < self.edges.shape[1] else NAN
         if low > -INFINITY:
-            first = _cell(nodes, size, low)
+            first = cell_of(nodes, size, low)
             first += (low > nodes[first]) + (2 * low > nodes[first] + nodes[first + 1])
         if high < INFINITY:
-            stop = _cell(nodes, size, high) + 1
+            stop = cell_of(nodes, size, high) + 1
             stop -= nodes[stop - 1] < high < (nodes[stop - 1] + nodes[stop]) / 2
         if stop - first < 4:
             first, stop = 0, size
         x = max(nodes[0], min(x, nodes[size - 1]))
         return _smoothest_cubic(nodes + first, &self.values[row, first], stop - first, x, derivative)
+
+
+def farthest(const double[:, ::1] edges, const double[:, ::1] others, double low, double high):
+    """The largest distance from an edge between low and high to the nearest in the same row of `others`.
+
+    Rows of `others` with no finite edge are passed over: an interval appears a little later there.
+    """
+    cdef Py_ssize_t row, i, j
+    cdef double largest = 0, nearest
+    for row in range(edges.shape[0]):
+        for i in range(edges.shape[1]):
+            nearest = INFINITY
+            for j in range(others.shape[1]):
+                if fabs(others[row, j] - edges[row, i]) < nearest:
+                    nearest = fabs(others[row, j] - edges[row, i])
+            if low < edges[row, i] < high and nearest < INFINITY:
+                largest = max(largest, nearest)
+    return largest

@@ -74,6 +74,33 @@ def distances(const double[::1] x, const double[::1] variance, const double[::1]
     return np.asarray(y)
 
 
+def waiting_pays(const double[::1] t, const double[::1] x, double low, double high, double sign,
+                 const double[:, ::1] volatility, const double[:, ::1] drift, const double[:, ::1] discount,
+                 const double[:, ::1] running, const double[:, ::1] payoff):
+    """Whether the payoff's own drift is favourable, beyond rounding, anywhere between low and high.
+
+    Each coefficient has one row, or one for each time.
+    """
+    cdef Py_ssize_t k, i, now, later
+    cdef double width, below, above, spread, speed, gain
+    for k in range(t.shape[0]):
+        now = k % payoff.shape[0]
+        later = min(now + 1, t.shape[0] - 1, payoff.shape[0] - 1)
+        for i in range(1, x.shape[0] - 1):
+            if low <= x[i] <= high:
+                width = x[i + 1] - x[i - 1]
+                below = (payoff[now, i] - payoff[now, i - 1]) / (x[i] - x[i - 1])
+                above = (payoff[now, i + 1] - payoff[now, i]) / (x[i + 1] - x[i])
+                spread, speed = volatility[k % volatility.shape[0], i] ** 2 / width, drift[k % drift.shape[0], i]
+                gain = (spread * (above - below) + speed * (above + below) / 2 + running[k % running.shape[0], i]
+                        - discount[k % discount.shape[0], i] * payoff[now, i])
+                if later > now:
+                    gain += (payoff[later, i] - payoff[now, i]) / (t[later] - t[now])
+                if sign * gain * width > 5 * ROUNDING * (fabs(payoff[now, i]) + fabs(x[i] * above)) * (spread + fabs(speed)):
+                    return True
+    return False
+
+
 def spikes(const double[:, ::1] x, const double[:, ::1] f, const double[::1] size):
     """Where the fourth differences of each row of f stand out from their neighbours and from rounding.
 

@@ -10,7 +10,6 @@ class March(Stepper):
     edges: Floats
     def __init__(
         self,
-        terminal: Floats,
         omega: float,
         predictor: bool,
         open_ends: tuple[bool, bool],
@@ -18,7 +17,7 @@ class March(Stepper):
         corners: NDArray[np.uint8],
         implicit: bool,
     ) -> None: ...
-    def restart(self, terminal: Floats, slot: int) -> None: ...
+    def restart(self, obstacle: Floats, slot: int) -> None: ...
     def advance(
         self,
         slots: NDArray[np.intp],

@@ -100,7 +100,7 @@ class StoppingProblem:
 
 
 def require_finite(name: str, values: Floats, t: Floats, x: Floats) -> None:
-    if not np.isfinite(values).all():
+    if np.count_nonzero(np.isfinite(values)) < values.size:
         values, t, x = np.broadcast_arrays(values, t, x)
         bad = np.flatnonzero(~np.isfinite(values))[0]
         raise ValueError(

@@ -20,6 +20,11 @@ class Break(NamedTuple):
     width: float
     """That of the first bracket around it or, for a bend, of the last."""
 
+    @property
+    def corner(self) -> bool:
+        """Whether a stopping set can end here without smooth fit."""
+        return self.kind in ("peak", "jump")
+
 
 def find_breaks(f: Callable[[Floats, Floats], Floats], others: Floats, grid: Floats) -> list[Break]:
     """The breaks along `grid` of f(other, .), sorted, with a row for each value in the column `others`."""

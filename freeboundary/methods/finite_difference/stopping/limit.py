@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from freeboundary._ext.piecewise import farthest
 from freeboundary.arrays import Floats
 from freeboundary.methods.finite_difference.refinement import extrapolate, limit_and_error
 from freeboundary.methods.finite_difference.stopping.layout import Layout
 from freeboundary.methods.finite_difference.stopping.level import Level
-from freeboundary.methods.results import Grid
+from freeboundary.methods.results import ErrorEstimate, Grid
 
 FLOOR = 1e-3
 ZERO = np.zeros(1)
@@ -33,6 +34,17 @@ def start_points(layout: Layout, level: Level) -> Floats:
     return np.append(points[(low < points) & (points < high)], (low, high))
 
 
+def relative_gap(layout: Layout, level: Level, right: Level) -> float:
+    """The largest distance between two levels' values at the start."""
+    points = start_points(layout, right)
+    value = right.surface.sample(ZERO, points, 0)
+    return _relative(level.surface.sample(ZERO, points, 0) - value, value, floor_of(layout, right))
+
+
+def _relative(error: Floats, value: Floats, floor: float) -> float:
+    return float((np.abs(error) / np.maximum(np.abs(value), floor)).max())
+
+
 class Limit:
     """Extrapolates levels whose grids double. `cut_error` is the relative error that all of them share."""
 
@@ -45,7 +57,7 @@ class Limit:
             values = np.array([level.surface.sample(ZERO, points, 0) for level in levels[-4:]])
             limit = extrapolate(values, DEPTH)
             error = np.abs(limit - extrapolate(values[:-1], DEPTH)) / 2 + 0.02 * np.abs(values[-1] - values[-2])
-            self.value_error += float((error / np.maximum(np.abs(limit), self.floor)).max()) + 1e-13
+            self.value_error += _relative(error, limit, self.floor) + 1e-13
 
     @property
     def worst_error(self) -> float:
@@ -81,20 +93,24 @@ class Limit:
         nodes = np.broadcast_to(level.nodes, level.values.shape)[rows]
         columns = ((low.solved <= nodes) & (nodes <= high.solved)).any(0)
         value, contact = (field[rows][:, columns] for field in (level.values, level.contact))
-        x = nodes[:, columns] if self.layout.moving else nodes[0, columns]
+        x = nodes[:, columns] if self.layout.moves else nodes[0, columns]
         return Grid(level.times[rows], x, self.layout.problem.sign * value, contact)
 
-    def boundary_error(self) -> float:
-        times = self.levels[-1].times
-        t = times[times <= 0.99 * self.last_time]
-        return edge_distance(self.layout, self.edges(t), self.edges(t, -2))
+    def estimate(self) -> ErrorEstimate:
+        return ErrorEstimate(self.value_error, self._edge_distance(self, -2))
+
+    def distance_to(self, better: "Limit") -> ErrorEstimate:
+        """This one's errors, if `better` is right to within its own."""
+        points = start_points(self.layout, self.levels[-1])
+        right, own = better.value(ZERO, points, 0), better.estimate()
+        value = _relative(self.value(ZERO, points, 0) - right, right, better.floor)
+        return ErrorEstimate(value + own.value, self._edge_distance(better, -1) + own.boundary)
+
+    def _edge_distance(self, other: "Limit", level: int) -> float:
+        """How far the edges in the solved range lie from those of another level, up to 99% of the horizon."""
+        times, (low, high) = self.levels[-1].times, self.layout.survey.ends
+        t = times[: times.searchsorted(0.99 * self.last_time)]
+        return farthest(self.edges(t), other.edges(t, level), low.solved, high.solved)
 
     def _clock(self, t: Floats) -> Floats:
         return t if math.isfinite(self.layout.survey.horizon) else np.zeros(t.size)
-
-
-def edge_distance(layout: Layout, edges: Floats, others: Floats) -> float:
-    """The furthest that an edge in the solved range lies from its counterpart, at the times when it has one."""
-    low, high = layout.survey.ends
-    gaps = np.fmin.reduce(np.abs(edges[:, :, None] - np.where(np.isinf(others), np.nan, others)[:, None]), axis=2)
-    return float(np.fmax.reduce(gaps[(low.solved < edges) & (edges < high.solved)], initial=0))

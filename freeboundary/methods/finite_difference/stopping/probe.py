@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from freeboundary._ext.survey import waiting_pays
 from freeboundary.arrays import Floats
 from freeboundary.problems.stopping import COEFFICIENTS, StoppingProblem, require_finite
 
@@ -28,11 +29,13 @@ class Probe:
     """The indices of its two ends."""
     fields: dict[str, Floats]
     """Each has one row unless it depends on time."""
+    varying: tuple[str, ...]
+    """The coefficients that do."""
 
     @classmethod
     def of(cls, problem: StoppingProblem) -> Self:
         x = _ladder(problem)
-        first, last = np.minimum(x.searchsorted(problem.starts), x.size - 1).tolist()
+        first, last = (min(int(x.searchsorted(end)), x.size - 1) for end in problem.starts)
         finite = math.isfinite(problem.horizon)
         t = problem.horizon * _FINITE_TIMES if finite else _ENDLESS_TIMES
         fields = {}
@@ -41,11 +44,7 @@ class Probe:
             if len(field) > 1 and not finite and _is_steady(problem, name, field, t, x):
                 field = field[:1]
             fields[name] = field if field.shape[1] > 1 else field.repeat(x.size, 1)
-        return cls(problem, t, x, (first, last), fields)
-
-    @property
-    def varying(self) -> tuple[str, ...]:
-        return tuple(name for name, field in self.fields.items() if len(field) > 1)
+        return cls(problem, t, x, (first, last), fields, tuple(name for name in fields if len(fields[name]) > 1))
 
     def time_scales(self, effort: int) -> tuple[float, float]:
         """The horizon to solve to, and the time over which the problem changes."""
@@ -76,19 +75,8 @@ class Probe:
 
     def waiting_never_pays(self, low: float, high: float, horizon: float) -> bool:
         """Whether the payoff's own drift is nowhere positive between two states."""
-        columns, rows = (low <= self.x) & (self.x <= high), min((self.t <= horizon).sum(), len(self.t) - 1)
-        volatility, drift, discount, running, payoff = (field[:rows, columns] for field in self.fields.values())
-        if columns.sum() < 3:
-            return True
-        with np.errstate(all="ignore"):
-            gap = np.diff(self.x[columns])
-            width, slopes = gap[1:] + gap[:-1], np.diff(payoff) / gap
-            spread, rate = volatility[:, 1:-1] ** 2 / width, drift[:, 1:-1] * (slopes[:, 1:] + slopes[:, :-1]) / 2
-            gain = spread * np.diff(slopes) + rate + (running - discount * payoff)[:, 1:-1]
-            if len(payoff) > 1:
-                gain = gain + np.gradient(payoff[:, 1:-1], self.t[:rows, 0], axis=0)
-            size = np.abs(payoff[:, 1:-1]) + np.abs(self.x[columns][1:-1] * slopes[:, 1:])
-            return not (self.problem.sign * gain > 1e-13 * size * (spread + np.abs(drift[:, 1:-1])) / width).any()
+        t = self.t[:-1][self.t[:-1] <= horizon] if self.varying else self.t[0]
+        return not waiting_pays(t, self.x, low, high, self.problem.sign, *self.fields.values())
 
 
 def unit_of(problem: StoppingProblem) -> float:

@@ -30,10 +30,15 @@ class Survey:
     """The problem's own or a stand-in. It is infinite only if nothing depends on time."""
     pace: float
     """The time over which the problem changes."""
-    varying: tuple[str, ...]
-    """The coefficients that depend on time."""
+    effort: int
+    swamped: bool
+    """Whether the drift carries the process much further than the noise does."""
     growth: float
     """The size of the most negative discount rate."""
+
+    @property
+    def varying(self) -> tuple[str, ...]:
+        return self.probe.varying
 
     def distance(self, x: Floats) -> Floats:
         return np.asarray(np.interp(x, self.x, self.y))
@@ -69,7 +74,7 @@ def survey(probe: Probe, effort: int) -> Survey:
     states = x[kept].copy()
     states[0], states[-1] = ends[0].x, ends[1].x
     start, growth = (0.0, float(y[probe.start[1]])), max(-killing[kept].min(), 0)
-    return Survey(probe, states, y[kept], start, (ends[0], ends[1]), horizon, pace, varying, growth)
+    return Survey(probe, states, y[kept], start, (ends[0], ends[1]), horizon, pace, effort, pretended > 0, growth)
 
 
 def _extreme(field: Floats, pick: np.ufunc) -> Floats:
