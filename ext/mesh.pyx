@@ -43,7 +43,7 @@ def tabulate(const double[::1] x, const double[::1] y, const double[:, ::1] foci
         measure += density * min(step, y[last] - at)
         at += step
     table[0, 0], table[0, count], table[1, count] = x[0], x[last], measure
-    return np.asarray(table[0, :count + 1]), np.asarray(table[1, :count + 1])
+    return table.base[0, :count + 1], table.base[1, :count + 1]
 
 
 def divide(const double[::1] x, const double[::1] measure, knots, Py_ssize_t cells, Py_ssize_t split):
@@ -65,4 +65,4 @@ def divide(const double[::1] x, const double[::1] measure, knots, Py_ssize_t cel
                 count += 1
         nodes[count] = knot
         count, place, begin = count + 1, place + parts, end
-    return np.asarray(nodes)[:count]
+    return nodes.base[:count]

@@ -50,6 +50,19 @@ cdef class Surface:
     def __init__(self, times, nodes, values, edges):
         self.times, self.nodes, self.values, self.edges = times, nodes, values, edges
 
+    def __reduce__(self):
+        return Surface, tuple(map(np.array, (self.times, self.nodes, self.values, self.edges)))
+
+    def stops(self, const double[::1] t, const double[::1] x):
+        """Whether each (t, x) lies in the stopping set."""
+        cdef const double[:, ::1] edges = self.intervals(t)
+        cdef unsigned char[::1] out = np.zeros(x.shape[0], np.uint8)
+        cdef Py_ssize_t i, j
+        for i in range(x.shape[0]):
+            for j in range(0, edges.shape[1], 2):
+                out[i] |= edges[i, j] <= x[i] <= edges[i, j + 1]
+        return out.base.view(bool)
+
     def sample(self, const double[::1] t, const double[::1] x, int derivative):
         """The value or a derivative at each (t, x); t may have length 1."""
         cdef double[::1] out = np.empty(x.shape[0])
@@ -57,7 +70,7 @@ cdef class Surface:
         with nogil:
             for i in range(x.shape[0]):
                 out[i] = self._at(t[i % t.shape[0]], x[i], derivative)
-        return np.asarray(out)
+        return out.base
 
     def intervals(self, const double[::1] t):
         """A row of edges for each time: linear between levels that look alike, or else the nearer level's."""
@@ -73,7 +86,7 @@ cdef class Surface:
             for j in range(width):
                 early, late = self.edges[row, j], self.edges[row + 1, j]
                 out[i, j] = late if share == 1 else early + (share * (late - early) if share and early != late else 0)
-        return np.asarray(out)
+        return out.base
 
     cdef Py_ssize_t _level(self, double t, double* share) noexcept nogil:
         cdef Py_ssize_t row = cell_of(&self.times[0], self.times.shape[0], t)

@@ -71,7 +71,7 @@ def distances(const double[::1] x, const double[::1] variance, const double[::1]
         y[i] += y[i - 1]
     for i in range(first - 1, -1, -1):
         y[i] = y[i + 1] - y[i]
-    return np.asarray(y)
+    return y.base
 
 
 def waiting_pays(const double[::1] t, const double[::1] x, double low, double high, double sign,

@@ -65,9 +65,13 @@ class StoppingResult:
     """(times, states, derivative: 0, 1 or 2) -> the value, read from the grids alone."""
     edges: Callable[[Floats], Floats]
     """Times -> a row for each with the ends of the stopping set's intervals, padded with NaN."""
+    stops: Callable[[Floats, Floats], NDArray[np.bool_]]
+    """(times, states) -> whether each lies in the stopping set."""
     stops_beyond: Callable[[int], bool]
     """0 or 1 -> whether an infinite edge on the low or high side means the end of the domain."""
     grid: Callable[[], Grid]
+    payoff_sample: tuple[Floats, Floats, Floats]
+    """A few times and states, and the payoff there when it was solved."""
     solved_range: tuple[float, float]
     last_time: float
     """The horizon, unless that is infinite and the coefficients depend on time."""

@@ -1,7 +1,7 @@
 """The value and the stopping set of a `StoppingProblem`."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,19 +41,13 @@ class StoppingSolution(Solution[StoppingProblem, StoppingResult]):
     def value(self, t: ArrayLike, state: ArrayLike, derivative: int = 0) -> Floats:
         """The value, or its first or second derivative in the state. `t` and `state` broadcast."""
         checks.one_of("derivative", derivative, (0, 1, 2))
-        times, states = np.broadcast_arrays(self._times(t), checks.floats("state", state))
-        shape, times, states = states.shape, times.flatten(), states.flatten()
-        low, high = self.solved_range
-        if (outside := (states < low) | (states > high)).any():
-            first = states[outside][0]
-            if not self.problem.domain[0] <= first <= self.problem.domain[1]:
-                raise ValueError(f"state={first:g} lies outside the domain {self.problem.domain}")
-            raise ValueError(
-                f"state={first:g} lies outside the solved range, {low:g} to {high:g}; "
-                "widen start to an interval that holds it and solve again"
-            )
+        times, states = self._times(t), checks.floats("state", state)
+        zeros = np.zeros(np.broadcast(times, states).shape)
+        times, states, (low, high) = (times + zeros).ravel(), (states + zeros).ravel(), self.solved_range
+        if np.count_nonzero(outside := (states < low) | (states > high)):
+            self._refuse(states[outside][0])
         value = self.result.value(times, states, int(derivative))
-        return (value if derivative or not value.size else self._meet_payoff(times, states, value)).reshape(shape)[()]
+        return (value if derivative else self._meet_payoff(times, states, value)).reshape(zeros.shape)[()]
 
     def stopping_set(self, t: float) -> list[tuple[float, float]]:
         """The intervals (low, high) in which to stop at time `t`, in rising order.
@@ -114,11 +108,27 @@ class StoppingSolution(Solution[StoppingProblem, StoppingResult]):
             )
         return times
 
+    def _refuse(self, state: float) -> NoReturn:
+        if not self.problem.domain[0] <= state <= self.problem.domain[1]:
+            raise ValueError(f"state={state:g} lies outside the domain {self.problem.domain}")
+        low, high = self.solved_range
+        raise ValueError(
+            f"state={state:g} lies outside the solved range, {low:g} to {high:g}; "
+            "widen start to an interval that holds it and solve again"
+        )
+
+    @np.errstate(all="ignore")
     def _meet_payoff(self, t: Floats, x: Floats, value: Floats) -> Floats:
         """Exactly the payoff where one stops, and never worse than it."""
-        problem, edges = self.problem, self.result.edges(t)
-        with np.errstate(all="ignore"):
-            payoff = problem.sample("payoff", np.where(np.isinf(t), 0, t)[None], x[None])[0]
-        stopped = ((edges[:, ::2] <= x[:, None]) & (x[:, None] <= edges[:, 1::2])).any(1)
-        stopped |= t == (problem.horizon if math.isfinite(problem.horizon) else math.nan)
-        return np.where(np.isfinite(payoff) & (stopped | (problem.sign * (payoff - value) > 0)), payoff, value)
+        problem, (times, states, then) = self.problem, self.result.payoff_sample
+        # One call serves both ends, so that a function whose variables have been rebound since is noticed.
+        t_all, x_all = np.concatenate([times, np.where(t < math.inf, t, 0)]), np.concatenate([states, x])
+        payoff = (np.zeros(x_all.size) + problem.sample("payoff", t_all[None], x_all[None]))[0]
+        if np.abs(payoff[: then.size] - then).max() > 1e-9 * np.abs(then).max():
+            raise RuntimeError(
+                "payoff has changed since the solve, perhaps through a loop's variable; "
+                "bind that as a default argument, as in lambda t, x, k=k: ..."
+            )
+        payoff = payoff[then.size :]
+        stopped = self.result.stops(t, x) | (problem.sign * (payoff - value) > 0)
+        return np.where(stopped & np.isfinite(payoff), payoff, value)

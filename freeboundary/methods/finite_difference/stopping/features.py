@@ -58,8 +58,9 @@ def corners_by_row(breaks: Sequence[Break], rows: int) -> list[list[float]]:
 
 def coefficient_breaks(problem: StoppingProblem, scan: Floats) -> list[Break]:
     """The jumps and bends at t = 0 of all but the payoff. Their kinks do no harm."""
+    grid = scan[::3].copy()
     functions = (name for name in COEFFICIENTS[:-1] if callable(getattr(problem, name)))
-    seen = (found for name in functions for found in find_breaks(partial(problem.evaluate, name), NOW, scan))
+    seen = (found for name in functions for found in find_breaks(partial(problem.evaluate, name), NOW, grid))
     return [found for found in seen if found.kind in ("jump", "bend")]
 
 

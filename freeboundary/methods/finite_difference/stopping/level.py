@@ -1,7 +1,6 @@
 """The solution on one grid."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -37,20 +36,17 @@ class Size(NamedTuple):
     split: int = 1
 
 
-@dataclass(frozen=True)
-class Level:
-    """Values of the maximised objective at rising `times`, with the `nodes` and `edges` that `Surface` takes."""
+class Level(NamedTuple):
+    """Values of the maximised objective at rising `times`, and the `surface` that reads between them."""
 
     times: Floats
     nodes: Floats
     values: Floats
     contact: NDArray[np.bool_]
     edges: Floats
+    surface: Surface
     work: Work
 
-    @property
-    def surface(self) -> Surface:
-        return Surface(self.times, self.nodes, self.values, self.edges)
 
 
 def solve_level(layout: Layout, plan: Plan, size: Size, confined: bool = False) -> Level:
@@ -72,7 +68,8 @@ def solve_level(layout: Layout, plan: Plan, size: Size, confined: bool = False) 
         _march(march, layout, slots, part, x, confined)
         top = slots[-1] - 1
     work = Work(nodes.size - 1, steps, 1, steps, march.lcp.direct_solves, march.lcp.sweeps)
-    return Level(times, paths, march.values, march.contact.view(bool), march.edges, work)
+    surface = Surface(times, paths, march.values, march.edges)
+    return Level(times, paths, march.values, march.contact.view(bool), march.edges, surface, work)
 
 
 def _march(

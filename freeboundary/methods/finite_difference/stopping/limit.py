@@ -1,13 +1,15 @@
 """What the finest few levels say together: the value, the stopping set and their errors."""
 
+import itertools
 import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from freeboundary._ext.piecewise import farthest
 from freeboundary.arrays import Floats
-from freeboundary.methods.finite_difference.refinement import extrapolate, limit_and_error
+from freeboundary.methods.finite_difference.refinement import extrapolate
 from freeboundary.methods.finite_difference.stopping.layout import Layout
 from freeboundary.methods.finite_difference.stopping.level import Level
 from freeboundary.methods.results import ErrorEstimate, Grid
@@ -15,13 +17,20 @@ from freeboundary.methods.results import ErrorEstimate, Grid
 FLOOR = 1e-3
 ZERO = np.zeros(1)
 DEPTH = 2
+ROUNDING = 1e-12
 
 
 def floor_of(layout: Layout, level: Level) -> float:
-    """A thousandth of the largest value at t = 0, where those z deviations from the start count exp(-z²/2)."""
-    y, (low, high) = layout.survey.distance(level.nodes[0]), layout.survey.start
-    away = y - np.minimum(np.maximum(y, low), high)
-    return max(FLOOR * float((np.abs(level.values[0]) * np.exp(-0.5 * away * away)).max()), 1e-300)
+    """A thousandth of the largest value at t = 0 within one deviation of the start.
+
+    If the payoff is zero all over that range, values z deviations away count too, weighted by exp(-z²/2).
+    """
+    (low, high), spread, nodes = layout.problem.starts, layout.survey.spread, level.nodes[0]
+    near = slice(max(nodes.searchsorted(low - spread) - 1, 0), nodes.searchsorted(high + spread) + 1)
+    values = level.values[0, near]
+    if not np.count_nonzero(level.values[-1, near]):
+        values = level.values[0] * np.exp(-0.5 * ((nodes - nodes.clip(low, high)) / spread) ** 2)
+    return max(FLOOR * float(np.abs(values).max()), 1e-300)
 
 
 def start_points(layout: Layout, level: Level) -> Floats:
@@ -45,22 +54,38 @@ def _relative(error: Floats, value: Floats, floor: float) -> float:
     return float((np.abs(error) / np.maximum(np.abs(value), floor)).max())
 
 
+def limit_and_noisy_error(values: Floats, count: int, rough: bool) -> tuple[Floats, Floats]:
+    """The limit of the last of `count` levels, and its error.
+
+    Beyond second order, a boundary between nodes makes the error erratic, so two limits may agree by chance.
+    Earlier changes therefore still count, and so does a share of the last correction.
+    """
+    decay, share = (4, 0.6 if count > 3 else 2) if rough else (8, 0.03)
+    limits = [extrapolate(values[: last + 1], DEPTH) for last in range(1, len(values))]
+    change = np.zeros(values.shape[1])
+    for earlier, later in itertools.pairwise(limits):
+        change = np.maximum(change / decay, np.abs(later - earlier))
+    return limits[-1], change / 2 + share / 2 ** (count - 3) * np.abs(values[-1] - values[-2])
+
+
 class Limit:
     """Extrapolates levels whose grids double. `cut_error` is the relative error that all of them share."""
 
     def __init__(self, layout: Layout, cut_error: float, levels: Sequence[Level]) -> None:
         self.layout, self.levels, self.cut_error = layout, levels[-DEPTH:], cut_error
         self.floor = floor_of(layout, levels[-1])
-        self.value_error = cut_error
-        if len(levels) > 1:
+        self.value_error = cut_error + ROUNDING
+        if len(levels) > 2:
             points = start_points(layout, levels[-1])
-            values = np.array([level.surface.sample(ZERO, points, 0) for level in levels[-4:]])
-            limit = extrapolate(values, DEPTH)
-            error = np.abs(limit - extrapolate(values[:-1], DEPTH)) / 2 + 0.02 * np.abs(values[-1] - values[-2])
-            self.value_error += _relative(error, limit, self.floor) + 1e-13
+            values = np.array([level.surface.sample(ZERO, points, 0) for level in levels[-5:]])
+            # A boundary that stands still, or that no noise smooths, leaves errors that do not average out.
+            rough = math.isinf(layout.survey.horizon) or layout.survey.swamped
+            limit, error = limit_and_noisy_error(values, len(levels), rough)
+            self.value_error += _relative(error, limit, self.floor)
 
     @property
     def worst_error(self) -> float:
+        """With a margin, since the estimate is no bound."""
         return 2 * self.value_error
 
     @property
@@ -70,7 +95,8 @@ class Limit:
         return horizon if math.isfinite(horizon) else self.layout.survey.horizon / 8
 
     def value(self, t: Floats, x: Floats, derivative: int) -> Floats:
-        values = np.array([level.surface.sample(self._clock(t), x, derivative) for level in self.levels])
+        clock = self._clock(t)
+        values = np.array([level.surface.sample(clock, x, derivative) for level in self.levels])
         limit = extrapolate(values, DEPTH)
         if derivative == 2:  # It jumps at the boundaries, which the levels place a little differently.
             limit = np.where(np.abs(limit - values[-1]) < 0.1 * np.abs(values[-1]), limit, values[-1])
@@ -80,12 +106,22 @@ class Limit:
         """A row for each time with the ends of the stopping set's intervals, padded with NaN."""
         return self.levels[level].surface.intervals(self._clock(t))
 
+    def stops(self, t: Floats, x: Floats) -> NDArray[np.bool_]:
+        stops = self.levels[-1].surface.stops(self._clock(t), x)
+        return stops | (t == self.last_time) if math.isfinite(self.layout.problem.horizon) else stops
+
     def stops_beyond(self, side: int) -> bool:
         """Whether a stopping set that runs to one end of the mesh goes on to the end of the domain."""
         survey = self.layout.survey
         end = survey.ends[side]
         beyond = sorted((end.solved, self.layout.problem.domain[side]))
         return not end.cut or survey.probe.waiting_never_pays(*beyond, survey.horizon)
+
+    def payoff_sample(self) -> tuple[Floats, Floats, Floats]:
+        level, survey = self.levels[0], self.layout.survey
+        some = slice(1, None, level.nodes.shape[1] // 16 + 1)
+        x = level.nodes[-1, some]
+        return np.full(x.size, survey.horizon if survey.varying else 0.0), x, self.layout.problem.sign * level.values[-1, some]
 
     def grid(self) -> Grid:
         level, (low, high) = self.levels[-1], self.layout.survey.ends

@@ -10,11 +10,11 @@ from freeboundary.methods.finite_difference.stopping.breaks import Break
 from freeboundary.methods.finite_difference.stopping.features import NOW
 from freeboundary.methods.finite_difference.stopping.layout import Layout
 from freeboundary.methods.finite_difference.stopping.level import UNSETTLED, Level, Size, solve_level
-from freeboundary.methods.finite_difference.stopping.limit import relative_gap
+from freeboundary.methods.finite_difference.stopping.limit import floor_of, relative_gap
 from freeboundary.methods.finite_difference.stopping.motion import flow
 from freeboundary.methods.finite_difference.stopping.probe import Probe
 from freeboundary.methods.finite_difference.stopping.schedule import stretches
-from freeboundary.methods.finite_difference.stopping.survey import survey
+from freeboundary.methods.finite_difference.stopping.survey import REMOTE_DEPTH, survey
 from freeboundary.methods.results import ConvergenceError
 from freeboundary.problems.stopping import StoppingProblem
 
@@ -35,16 +35,25 @@ def prepare(problem: StoppingProblem, plan: Plan, tol: float) -> Pilot:
     probe = Probe.of(problem)
     for effort in range(7):
         layout, level = _focus(Layout.of(problem, survey(probe, effort)), plan)
-        size = coarsest(layout)
-        if math.isfinite(problem.horizon) and not any(end.cut for end in layout.survey.ends):
-            return Pilot(layout, size, level, 0.0)
-        # A coarse grid spreads faster than the process does, so a doubt is settled on a finer one.
-        finer = size._replace(split=2 ** min(effort // 2 + effort % 2, 2))
-        free = solve_level(layout, plan, finer) if effort else level
-        error = relative_gap(layout, solve_level(layout, plan, finer, confined=True), free)
+        error = _cut_error(layout, plan, level, tol)
         if error <= tol / 10:
-            return Pilot(layout, size, level, error)
+            return Pilot(layout, coarsest(layout), level, error)
     raise ConvergenceError(UNSETTLED)
+
+
+def _cut_error(layout: Layout, plan: Plan, level: Level, tol: float) -> float:
+    """The relative error from the cuts and any stand-in horizon: a bound if that is tiny, or else a measurement."""
+    problem, survey = layout.problem, layout.survey
+    if math.isfinite(problem.horizon) and not (survey.ends[0].cut or survey.ends[1].cut):
+        return 0.0
+    if survey.remote:
+        bound = math.exp(-REMOTE_DEPTH) * float(np.abs(level.values[0]).max()) / floor_of(layout, level)
+        if bound < tol / 100:
+            return bound
+    # A coarse grid spreads faster than the process does, so a doubt is settled on a finer one.
+    size = coarsest(layout)._replace(split=2 ** min(survey.effort, 1 if survey.horizon < problem.horizon else 4))
+    free = solve_level(layout, plan, size) if survey.effort else level
+    return relative_gap(layout, solve_level(layout, plan, size, confined=True), free)
 
 
 def coarsest(layout: Layout) -> Size:
@@ -95,8 +104,8 @@ def _are_apart(layout: Layout, level: Level, edges: list[float]) -> bool:
 def _lie_in_small_cells(layout: Layout, level: Level, edges: list[float]) -> bool:
     nodes = level.nodes[-1]
     cells = nodes.searchsorted(edges)
-    widths = layout.survey.distance(nodes[cells]) - layout.survey.distance(nodes[cells - 1])
-    return bool(math.isfinite(layout.survey.horizon) and widths.max() < RESOLVED)
+    y = layout.survey.distance(nodes).tolist()
+    return math.isfinite(layout.survey.horizon) and all(y[cell] - y[cell - 1] < RESOLVED for cell in cells.tolist())
 
 
 def _carried_kinks(layout: Layout, level: Level) -> list[Break]:

@@ -65,7 +65,7 @@ class Probe:
         volatility, drift, discount = (abs(self.fields[name][0, beside]) for name in COEFFICIENTS[:3])
         rate = discount or (volatility / unit) ** 2 + drift / unit
         pace = min(pace, 1 / rate if rate > 0 else 1.0)
-        return max(128 * pace, 16 * woken) * 16**effort if self.varying else math.inf, pace
+        return max(128 * pace, 16 * woken) * 64**effort if self.varying else math.inf, pace
 
     def require_finite(self, rows: int, columns: slice) -> None:
         for name, field in self.fields.items():

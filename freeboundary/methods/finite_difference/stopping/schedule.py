@@ -42,7 +42,7 @@ def stretches(layout: Layout, grading: float, steps: int, split: int) -> list[St
 def settling(survey: Survey, share: float) -> Stretch:
     """Implicit steps that grow until they are vast, which finds a stationary value. The times only count them."""
     if survey.growth:  # A long step under a negative discount could leap past an infinite value.
-        dt = np.full(1000, 0.25 / survey.growth)
+        dt = np.full(500 * min(1 + survey.effort, 5), 0.25 / survey.growth)
     else:
         dt = survey.pace * np.minimum(16.0 ** np.arange(-1, 27), 1e15 * 30**survey.effort)
     return Stretch(np.arange(dt.size, -1.0, -1), share * dt)

@@ -59,8 +59,10 @@ def _result(limit: Limit, estimate: Callable[[], ErrorEstimate], work: Work) -> 
     return StoppingResult(
         value=limit.value,
         edges=limit.edges,
+        stops=limit.stops,
         stops_beyond=limit.stops_beyond,
         grid=limit.grid,
+        payoff_sample=limit.payoff_sample(),
         solved_range=(float(survey.ends[0].solved), float(survey.ends[1].solved)),
         last_time=limit.last_time,
         pace=survey.pace,

@@ -14,6 +14,7 @@ from freeboundary.methods.finite_difference.stopping.probe import Probe, unit_of
 SOLVED_DEPTH = 12.5
 """The solved range is what the process reaches with a discounted chance of exp(-12.5): five deviations."""
 MARGIN_DEPTH = 7
+REMOTE_DEPTH = 30
 FARTHEST_SOLVED = 1e7
 
 
@@ -25,12 +26,16 @@ class Survey:
     """The distance from the start to each x, in deviations of the process over the time `pace`."""
     start: tuple[float, float]
     """The start's two ends in y."""
+    spread: float
+    """One deviation at the start, in x."""
     ends: tuple[End, End]
     horizon: float
     """The problem's own or a stand-in. It is infinite only if nothing depends on time."""
     pace: float
     """The time over which the problem changes."""
     effort: int
+    remote: bool
+    """Whether the chance of reaching a cut is known to be below exp(-REMOTE_DEPTH)."""
     swamped: bool
     """Whether the drift carries the process much further than the noise does."""
     growth: float
@@ -51,15 +56,15 @@ def survey(probe: Probe, effort: int) -> Survey:
     rows = int((probe.t <= horizon).sum()) if varying else 1
     volatility, drift, discount, _, payoff = (field[:rows] for field in probe.fields.values())
     variance = volatility * volatility
-    y, pretended = _deviations(probe, _mean(variance, probe.t, pace), _mean(np.abs(drift), probe.t, pace), pace)
+    y, spread, pretended = _deviations(probe, _mean(variance, probe.t, pace), _mean(np.abs(drift), probe.t, pace), pace)
     killing = _extreme(discount, np.minimum)
     known = x, _extreme(variance, np.maximum) + pretended, killing, _extreme(np.abs(payoff), np.maximum), horizon
-    ends, spans = [], []
+    ends, spans, remote = [], [], not varying and math.isfinite(horizon)
     for side, origin in enumerate(probe.start):
         tip, end, step = side * (x.size - 1), problem.domain[side], 1 - 2 * side
         outwards = partial(reach, *known, _extreme(drift, np.maximum if side else np.minimum), tip)
         solved = outwards(origin, SOLVED_DEPTH)
-        cut = outwards(solved, MARGIN_DEPTH * 3**effort)
+        cut = outwards(solved, MARGIN_DEPTH * 2**effort)
         if math.isfinite(end) and abs(y[tip] - y[cut]) <= abs(y[cut] - y[origin]) / 4:
             solved_to = end if abs(y[tip] - y[solved]) <= abs(y[solved] - y[origin]) else x[solved]
             ends.append(own_end(end, solved_to, x[::step], variance[0, ::step], step * drift[0, ::step]))
@@ -68,13 +73,14 @@ def survey(probe: Probe, effort: int) -> Survey:
             # The cut needs room beyond the solved range, even if the chance of getting there never falls.
             room = min(abs(x[solved] - x[origin]) / (4 if solved == cut else 1), FARTHEST_SOLVED * unit_of(problem))
             ends.append(End(x[cut], x[cut], x[origin] - step * room, cut=True))
+            remote = remote and step * (outwards(origin, REMOTE_DEPTH) - cut) >= 0 and cut not in (tip, solved)
         spans.append(cut)
     kept = slice(spans[0], spans[1] + 1)
     probe.require_finite(rows, kept)
     states = x[kept].copy()
     states[0], states[-1] = ends[0].x, ends[1].x
     start, growth = (0.0, float(y[probe.start[1]])), max(-killing[kept].min(), 0)
-    return Survey(probe, states, y[kept], start, (ends[0], ends[1]), horizon, pace, effort, pretended > 0, growth)
+    return Survey(probe, states, y[kept], start, spread, (ends[0], ends[1]), horizon, pace, effort, remote, pretended > 0, growth)
 
 
 def _extreme(field: Floats, pick: np.ufunc) -> Floats:
@@ -89,8 +95,8 @@ def _mean(field: Floats, t: Floats, pace: float) -> Floats:
     return np.asarray(weights[weights > 0] @ field[weights > 0])
 
 
-def _deviations(probe: Probe, variance: Floats, speed: Floats, pace: float) -> tuple[Floats, float]:
-    """The distances y, and a variance to pretend to if there is next to none, to leave room around the start."""
+def _deviations(probe: Probe, variance: Floats, speed: Floats, pace: float) -> tuple[Floats, float, float]:
+    """The distances y, the deviation at the start, and any variance to pretend to so that this leaves room."""
     x, (first, last) = probe.x, probe.start
     noise = max(variance[first], variance[last]) * pace
     travel = max(speed[first], speed[last]) * pace
@@ -98,4 +104,5 @@ def _deviations(probe: Probe, variance: Floats, speed: Floats, pace: float) -> t
         travel = min(travel, np.nanmin(np.maximum(speed * pace, np.abs(x - x[first]))[first:]) * 10)
     least = travel / 10 if travel or noise else 1e-3 * unit_of(probe.problem)
     pretended = max(least**2 - noise, 0) / pace
-    return distances(x, variance + pretended, speed, pace, math.sqrt(noise) + travel, first, last), pretended
+    spread = max(math.sqrt(noise), least)
+    return distances(x, variance + pretended, speed, pace, spread + travel, first, last), spread, pretended
