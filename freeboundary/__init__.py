@@ -4,6 +4,7 @@ import pkgutil
 from typing import TYPE_CHECKING
 
 from freeboundary.methods.counts import CountRecursion
+from freeboundary.lcp import solve_lcp
 from freeboundary.methods.finite_difference.method import CrankNicolson
 from freeboundary.methods.finite_difference.psor import PSOR
 from freeboundary.methods.integral.method import IntegralEquation
@@ -63,6 +64,7 @@ __all__ = [
     "operating_characteristics",
     "simulate",
     "solve",
+    "solve_lcp",
     "sweep",
     "work_precision",
 ]

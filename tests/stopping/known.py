@@ -21,6 +21,14 @@ def family(draw):
     return draw
 
 
+def errors(problem, exact, tol):
+    """The worst true error over the start, and the estimate, both in the units of tol."""
+    solution, x = fb.solve(problem, tol=tol), np.unique(np.linspace(*problem.starts, 301))
+    right = exact(x)
+    error = np.abs(solution.value(0, x) - right) / np.maximum(np.abs(right), solution.floor)
+    return error.max(), solution.error.value
+
+
 def spread(rng, low, high):
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
@@ -258,9 +266,10 @@ def sequential_test(rng):
     """The test of a normal prior written by hand, against the solver that is made for it."""
     sd, cost, horizon = spread(rng, 0.3, 3), spread(rng, 0.003, 0.3), spread(rng, 0.1, 30)
     mean = rng.normal(0, 0.02 * sd)
+    test = fb.SequentialTest(fb.Normal(mean, sd), cost, horizon)
     problem = fb.StoppingProblem(
         lambda t, p: np.minimum(p, 1 - p),
         lambda t, p: stats.norm.pdf(special.ndtri(p)) * sd / np.sqrt(1 + sd**2 * t),
         running=cost, domain=(0, 1), horizon=horizon, start=ndtr(mean / sd), minimize=True,
     )  # fmt: skip
-    return problem, lambda p: fb.solve(fb.SequentialTest(fb.Normal(mean, sd), cost, horizon), tol=1e-6).risk
+    return problem, lambda p: fb.solve(test, fb.IntegralEquation(), tol=1e-9).risk

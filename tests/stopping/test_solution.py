@@ -1,0 +1,128 @@
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import joblib
+import numpy as np
+import pytest
+from scipy import stats
+
+import freeboundary as fb
+from tests.stopping import known
+
+PUT = fb.gallery.american_put()
+
+
+@pytest.fixture(scope="module")
+def put():
+    return fb.solve(PUT)
+
+
+@pytest.mark.parametrize(("derivative", "slack"), [(0, 1e-3), (1, 1e-4), (2, 3e-5)])
+def test_value_and_derivatives_between_nodes_and_times(derivative, slack):
+    solution = fb.solve(fb.gallery.american_call((80, 120)))
+    t, s = np.array([[0], [0.123], [0.5], [0.77]]), np.linspace(60, 170, 45)
+    prices = [known.black_scholes(1, s + 0.01 * k, 100, 0.05, 0, 0.0625 * (1 - t), 1 - t) for k in (-1, 0, 1)]
+    right = np.diff(prices, derivative, axis=0).mean(0) / 0.01**derivative
+    assert solution.value(t, s, derivative) == pytest.approx(right, abs=slack)
+
+
+def test_the_value_fits_smoothly_and_its_curvature_jumps(put):
+    ((_, edge),) = put.stopping_set(0)
+    assert put.value(0, [edge - 0.01, edge + 0.01], 1) == pytest.approx(-1, abs=2e-3)
+    curvature = 2 * 0.05 * 100 / (0.25 * edge) ** 2
+    assert put.value(0, [edge - 0.01, edge + 0.01], 2) == pytest.approx([0, curvature], rel=0.02)
+
+
+def test_the_value_is_the_payoff_just_where_one_stops(put):
+    s = np.linspace(40, 130, 901)
+    for t in (0, 0.4, 0.95):
+        ((_, edge),) = put.stopping_set(t)
+        excess = put.value(t, s) - np.maximum(100 - s, 0)
+        assert (excess[s <= edge] == 0).all()
+        assert (excess[s > edge + 0.5] > 0).all()
+    assert (put.value(1, s) == np.maximum(100 - s, 0)).all()
+    assert put.stopping_set(1) == [(0, np.inf)]
+
+
+def test_the_boundary_is_within_its_estimate(put):
+    fine = fb.solve(PUT, tol=1e-6)
+    gaps = [put.stopping_set(t)[0][1] - fine.stopping_set(t)[0][1] for t in np.linspace(0, 0.99, 100)]
+    assert np.abs(gaps).max() <= put.error.boundary < 0.2
+
+
+def test_many_intervals():
+    solution = fb.solve(fb.StoppingProblem(lambda t, x: np.cos(2 * np.pi * x), 1, discount=2, horizon=1, start=0))
+    middles = [(low + high) / 2 for low, high in solution.stopping_set(0) if abs(low) < 2.5]
+    assert middles == pytest.approx([-2, -1, 0, 1, 2], abs=1e-3)
+
+
+def test_an_interval_that_appears_and_vanishes():
+    problem = replace(PUT, payoff=lambda t, s: ((t >= 0.3) & (t <= 0.6)) * np.maximum(100 - s, 0))
+    solution = fb.solve(problem)
+    assert [len(solution.stopping_set(t)) for t in (0, 0.29, 0.31, 0.59, 0.61)] == [0, 0, 1, 1, 0]
+    assert solution.value(0.3001, 90) == pytest.approx(fb.solve(fb.gallery.american_put(90, expiry=0.2999)).value(0, 90), rel=1e-3)
+
+
+def test_an_interval_is_not_claimed_where_waiting_may_pay():
+    solution = fb.solve(fb.gallery.american_put(100, 100, -0.005, -0.05, 0.2, 0.1))
+    assert solution.stopping_set(0)[0][0] == solution.solved_range[0] > 10
+
+
+def test_the_grid(put):
+    t, x, value, contact = put.grid
+    assert value.shape == contact.shape == (put.work.n_time + 1, x.size)
+    assert (t[0], t[-1]) == (0, 1)
+    payoff = np.broadcast_to(np.maximum(100 - x, 0), value.shape)
+    assert (value >= payoff).all()
+    assert (value[contact] == payoff[contact]).all()
+    assert x[contact[0]].max() == pytest.approx(74.89, abs=1)
+
+
+def test_a_large_grid_keeps_fewer_times():
+    solution = fb.solve(PUT, fb.CrankNicolson(3000, 3001))
+    assert solution.grid.value.size < 5e6
+    assert solution.value([0, 0.5], 100) == pytest.approx([7.974482, 6.022286], rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [((0, 1e4), "widen start"), ((0, -1), "outside the domain"), ((2, 100), "horizon"), ((0, 100, 3), "derivative")],
+)
+def test_refuses_what_was_not_solved(put, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        put.value(*arguments)
+
+
+def test_notices_a_payoff_that_changed_after_the_solve():
+    strike = 100
+    solution = fb.solve(replace(PUT, payoff=lambda t, s: np.maximum(strike - s, 0)))
+    strike = 120
+    with pytest.raises(RuntimeError, match="payoff has changed"):
+        solution.value(0, 100)
+
+
+@pytest.mark.parametrize("problem", [PUT, fb.gallery.american_call(), fb.gallery.quickest_detection()])
+def test_summary_table_and_plot(problem):
+    solution = fb.solve(problem)
+    assert "stop at t = 0" in repr(solution)
+    table = solution.table()
+    assert [(table["low"][0], table["high"][0])] == solution.stopping_set(0) or np.isnan(table["low"][0])
+    assert solution.plot().get_ylabel() == "state x"
+
+
+def price(problem):
+    return float(fb.solve(problem).value(0, problem.start))
+
+
+def test_threads_agree_with_one_thread():
+    problems = [fb.gallery.american_put(spot) for spot in range(80, 120)]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(price, problems)) == list(map(price, problems))
+
+
+def test_problems_and_solutions_travel_between_processes(put):
+    test = fb.SequentialTest(stats.Normal(mu=0.3, sigma=2), cost=0.05, horizon=1)
+    jobs = [joblib.delayed(fb.solve)(problem) for problem in (PUT, test)]
+    option, rule = joblib.Parallel(2, backend="loky")(jobs)  # loky sends both ways by cloudpickle.
+    assert (option.value(0.5, 90), option.stopping_set(0), option.error) == (put.value(0.5, 90), put.stopping_set(0), put.error)
+    assert rule.value(0.5, 0.4) == fb.solve(test).value(0.5, 0.4)
