@@ -1,6 +1,6 @@
 """Read a recorded march between its nodes and time levels, without smoothing over kinks or free boundaries."""
 
-from libc.math cimport INFINITY, NAN, fabs, isnan
+from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
 
 from freeboundary._ext.cells cimport cell_of
 
@@ -73,19 +73,23 @@ cdef class Surface:
         return out.base
 
     def intervals(self, const double[::1] t):
-        """A row of edges for each time: linear between levels that look alike, or else the nearer level's."""
+        """A row of edges for each time, interpolated if the levels around it look alike, or else the nearer's."""
         cdef Py_ssize_t width = self.edges.shape[1], i, j, row
         cdef double[:, ::1] out = np.empty((t.shape[0], width))
-        cdef double share, early, late
+        cdef double share, early, late, horizon = self.times[self.times.shape[0] - 1]
         for i in range(t.shape[0]):
             row = self._level(t[i], &share)
+            if 0 < share < 1:  # Boundaries move like the root of the time that is left.
+                early = sqrt(horizon - self.times[row])
+                share *= (early + sqrt(horizon - self.times[row + 1])) / (early + sqrt(horizon - t[i]))
             for j in range(width):
                 early, late = self.edges[row, j], self.edges[row + 1, j]
                 if not (early == late or fabs(late - early) < INFINITY or (isnan(early) and isnan(late))):
                     share = share >= 0.5
             for j in range(width):
                 early, late = self.edges[row, j], self.edges[row + 1, j]
-                out[i, j] = late if share == 1 else early + (share * (late - early) if share and early != late else 0)
+                out[i, j] = early + share * (late - early) if 0 < share < 1 and early != late else (
+                    late if share else early)
         return out.base
 
     cdef Py_ssize_t _level(self, double t, double* share) noexcept nogil:
@@ -117,11 +121,27 @@ cdef class Surface:
         return count
 
     cdef double _on_level(self, Py_ssize_t row, double x, int derivative) noexcept nogil:
-        """Use only nodes on the same side of every edge, and not the one nearest to an edge."""
         cdef const double* nodes = &self.nodes[row % self.nodes.shape[0], 0]
-        cdef Py_ssize_t size = self.nodes.shape[1], passed = self._passed(row, x), first = 0, stop = size
-        cdef double low = self.edges[row, passed - 1] if passed else NAN
-        cdef double high = self.edges[row, passed] if passed < self.edges.shape[1] else NAN
+        cdef Py_ssize_t size = self.nodes.shape[1], piece = self._passed(row, x), k, cell
+        cdef double value = self._on_piece(row, piece, x, derivative), edge, away, step
+        if derivative or piece % 2:
+            return value
+        # The two sides of an edge miss each other slightly. Close that step over the next few cells.
+        for k in range(max(piece - 1, 0), min(piece + 1, self.edges.shape[1])):
+            edge = self.edges[row, k]
+            cell = cell_of(nodes, size, edge)
+            away = fabs(x - edge) / (3 * (nodes[cell + 1] - nodes[cell]))
+            if away < 1:
+                step = self._on_piece(row, k | 1, edge, 0) - self._on_piece(row, piece, edge, 0)
+                value += step * (1 - away) * (1 - away) * (1 + 2 * away)
+        return value
+
+    cdef double _on_piece(self, Py_ssize_t row, Py_ssize_t piece, double x, int derivative) noexcept nogil:
+        """From the nodes between two edges, less any that is within half a cell of one without being on it."""
+        cdef const double* nodes = &self.nodes[row % self.nodes.shape[0], 0]
+        cdef Py_ssize_t size = self.nodes.shape[1], first = 0, stop = size
+        cdef double low = self.edges[row, piece - 1] if piece else NAN
+        cdef double high = self.edges[row, piece] if piece < self.edges.shape[1] else NAN
         if low > -INFINITY:
             first = cell_of(nodes, size, low)
             first += (low > nodes[first]) + (2 * low > nodes[first] + nodes[first + 1])

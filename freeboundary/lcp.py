@@ -46,7 +46,9 @@ def solve_lcp(
     high = _vector("upper", np.inf if upper is None else upper, size, infinite=True)
     if (crossed := np.flatnonzero((low > high) | (low == np.inf) | (high == -np.inf))).size:
         i = crossed[0]
-        raise ValueError(f"lower and upper leave no room at index {i}, where they are {low[i]:g} and {high[i]:g}")
+        raise ValueError(
+            f"lower and upper leave no room at index {i}, where they are {low[i]:g} and {high[i]:g}"
+        )
     start = _vector("x0", 0 if x0 is None else x0, size).clip(low, high)
 
     omega, predictor = method.settings
@@ -73,7 +75,9 @@ def _bands(matrix: Any) -> tuple[Floats, Floats, Floats]:
         raise ValueError(f"matrix must be square and not empty, but its shape is {matrix.shape}")
     rows, columns = matrix.nonzero()
     if (far := np.flatnonzero(np.abs(rows - columns) > 1)).size:
-        raise ValueError(f"matrix must be tridiagonal, but it has an entry at ({rows[far[0]]}, {columns[far[0]]})")
+        raise ValueError(
+            f"matrix must be tridiagonal, but it has an entry at ({rows[far[0]]}, {columns[far[0]]})"
+        )
     below, diagonal, above = (checks.floats("matrix", matrix.diagonal(k)) for k in (-1, 0, 1))
     return below, diagonal, above
 
@@ -101,5 +105,7 @@ def _couplings(below: Floats, diagonal: Floats, above: Floats) -> tuple[Floats, 
 def _vector(name: str, value: ArrayLike, size: int, *, infinite: bool = False) -> Floats:
     array = checks.floats(name, value, infinite=infinite)
     if array.shape not in ((), (size,)):
-        raise ValueError(f"{name} must be a number or have {size} entries, as matrix does, not the shape {array.shape}")
+        raise ValueError(
+            f"{name} must be a number or have {size} entries, as matrix does, not the shape {array.shape}"
+        )
     return np.full(size, array)

@@ -62,7 +62,11 @@ def brownian_bridge(start: Start = 0, horizon: float = 1) -> StoppingProblem:
     """
     horizon = checks.positive("horizon", horizon)
     return StoppingProblem(
-        payoff=lambda t, x: x, volatility=1, drift=lambda t, x: -x / (horizon - t), horizon=horizon, start=start
+        payoff=lambda t, x: x,
+        volatility=1,
+        drift=lambda t, x: -x / (horizon - t),
+        horizon=horizon,
+        start=start,
     )
 
 

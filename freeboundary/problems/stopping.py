@@ -53,7 +53,9 @@ class StoppingProblem:
         one = isinstance(self.start, float | int) or np.ndim(self.start) == 0
         clean["start"] = checks.number("start", self.start) if one else _pair("start", self.start)
         if self.starts[0] < low or self.starts[1] > high:
-            raise ValueError(f"start={self.start} lies outside domain={self.domain}; move it or widen the domain")
+            raise ValueError(
+                f"start={self.start} lies outside domain={self.domain}; move it or widen the domain"
+            )
 
     @property
     def starts(self) -> tuple[float, float]:

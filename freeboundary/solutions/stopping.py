@@ -68,7 +68,11 @@ class StoppingSolution(Solution[StoppingProblem, StoppingResult]):
     def boundary_sample(self) -> Floats:
         low, high = self.solved_range
         edges = self.result.edges(np.linspace(0, 0.99 * self._span, 100))
-        free = np.pad(np.where((low < edges) & (edges < high), edges, np.nan), ((0, 0), (0, COMPARED_EDGES)), constant_values=np.nan)
+        free = np.pad(
+            np.where((low < edges) & (edges < high), edges, np.nan),
+            ((0, 0), (0, COMPARED_EDGES)),
+            constant_values=np.nan,
+        )
         return np.sort(free)[:, :COMPARED_EDGES].T
 
     def summary(self) -> dict[str, str]:

@@ -56,7 +56,10 @@ def perpetual(side, strike, rate, dividend, volatility):
     power = exponent(side, rate, dividend, volatility)
     edge = strike * power / (power - 1)
     held = np.minimum if side > 0 else np.maximum
-    return edge, lambda s: side * (np.where(held(s, edge) == s, edge, s) - strike) * (held(s, edge) / edge) ** power
+    return (
+        edge,
+        lambda s: side * (np.where(held(s, edge) == s, edge, s) - strike) * (held(s, edge) / edge) ** power,
+    )
 
 
 def hit_chance(gap, drift, time):
@@ -66,7 +69,11 @@ def hit_chance(gap, drift, time):
 
 
 def market(rng):
-    return {"rate": spread(rng, 0.01, 0.2), "dividend": spread(rng, 0.005, 0.1), "volatility": spread(rng, 0.05, 0.8)}
+    return {
+        "rate": spread(rng, 0.01, 0.2),
+        "dividend": spread(rng, 0.005, 0.1),
+        "volatility": spread(rng, 0.05, 0.8),
+    }
 
 
 @family
@@ -81,7 +88,9 @@ def perpetual_option(rng):
 def perpetual_discounted_in_payoff(rng):
     terms = market(rng)
     put = fb.gallery.american_put(somewhere(rng, 70, 130), expiry=INF, **terms)
-    problem = replace(put, discount=0, payoff=lambda t, s: np.exp(-terms["rate"] * t) * np.maximum(100 - s, 0))
+    problem = replace(
+        put, discount=0, payoff=lambda t, s: np.exp(-terms["rate"] * t) * np.maximum(100 - s, 0)
+    )
     return problem, perpetual(-1, 100, **terms)[1]
 
 
@@ -89,7 +98,9 @@ def perpetual_discounted_in_payoff(rng):
 def call_without_dividend(rng):
     rate, volatility, expiry = spread(rng, 0.01, 0.2), spread(rng, 0.002, 1.5), spread(rng, 0.005, 10)
     sd = volatility * np.sqrt(expiry)
-    problem = fb.gallery.american_call(somewhere(rng, 100 * np.exp(-2 * sd), 100 * np.exp(2 * sd)), 100, rate, 0, volatility, expiry)
+    problem = fb.gallery.american_call(
+        somewhere(rng, 100 * np.exp(-2 * sd), 100 * np.exp(2 * sd)), 100, rate, 0, volatility, expiry
+    )
     return problem, lambda s: black_scholes(1, s, 100, rate, 0, sd**2, expiry)
 
 
@@ -105,7 +116,11 @@ def volatility_that_jumps_in_time(rng):
 def digital_at_expiry(rng):
     level, drift, horizon = rng.normal(), rng.normal(), spread(rng, 0.3, 3)
     problem = fb.StoppingProblem(
-        lambda t, x: (t >= horizon) & (x > level), 1, drift=drift, horizon=horizon, start=somewhere(rng, -1, 1)
+        lambda t, x: (t >= horizon) & (x > level),
+        1,
+        drift=drift,
+        horizon=horizon,
+        start=somewhere(rng, -1, 1),
     )
     return problem, lambda x: ndtr((x + drift * horizon - level) / np.sqrt(horizon))
 
@@ -113,14 +128,18 @@ def digital_at_expiry(rng):
 @family
 def one_touch(rng):
     level, drift, horizon = rng.uniform(0.1, 2), rng.normal(), spread(rng, 0.3, 3)
-    problem = fb.StoppingProblem(lambda t, x: x >= level, 1, drift=drift, horizon=horizon, start=somewhere(rng, -1, 0.5))
+    problem = fb.StoppingProblem(
+        lambda t, x: x >= level, 1, drift=drift, horizon=horizon, start=somewhere(rng, -1, 0.5)
+    )
     return problem, lambda x: hit_chance(level - x, drift, horizon)
 
 
 @family
 def moving_one_touch(rng):
     level, speed, horizon = rng.uniform(0.1, 1.5), rng.normal(0, 0.5), spread(rng, 0.3, 2)
-    problem = fb.StoppingProblem(lambda t, x: x >= level + speed * t, 1, horizon=horizon, start=somewhere(rng, -1, 0))
+    problem = fb.StoppingProblem(
+        lambda t, x: x >= level + speed * t, 1, horizon=horizon, start=somewhere(rng, -1, 0)
+    )
     return problem, lambda x: hit_chance(level - x, -speed, horizon)
 
 
@@ -149,7 +168,9 @@ def brownian_bridge(rng):
 def best_average(rng):
     """Shepp's X / (a + t), which settles only like a power of the horizon."""
     a = spread(rng, 0.1, 10)
-    problem = fb.StoppingProblem(lambda t, x: x / (a + t), 1, horizon=INF, start=somewhere(rng, -np.sqrt(a), np.sqrt(a)))
+    problem = fb.StoppingProblem(
+        lambda t, x: x / (a + t), 1, horizon=INF, start=somewhere(rng, -np.sqrt(a), np.sqrt(a))
+    )
     return problem, lambda x: shepp_value(x / a, 1 / a)
 
 
@@ -161,7 +182,9 @@ def shiryaev(rate, signal, cost):
         """An integral over the odds u below p's, with 1/u = 1/odds + w, by the trapezoid rule in log w."""
         odds, w = p / (1 - p), np.exp(np.arange(-60, 10, 0.1))
         u = odds / (1 + odds * w)
-        return -2 * cost / signal**2 * 0.1 * np.sum(w * np.exp(-ratio * w) * (u / odds) ** ratio * u * (1 + u))
+        return (
+            -2 * cost / signal**2 * 0.1 * np.sum(w * np.exp(-ratio * w) * (u / odds) ** ratio * u * (1 + u))
+        )
 
     edge = optimize.brentq(lambda p: slope(p) + 1, 1e-6, 0.9999, xtol=1e-14)
     points = np.polynomial.Chebyshev.interpolate(np.vectorize(slope), 120, (0, edge)).integ(lbnd=edge)
@@ -185,7 +208,9 @@ def ornstein_uhlenbeck(rng):
     def rising(x, shift=0):
         return np.exp((x / sd) ** 2 / 4) * special.pbdv(-order - shift, -x / sd)[0]
 
-    edge = optimize.brentq(lambda x: (x - fee) * order * rising(x, 1) / sd - rising(x), fee, 8 * sd, xtol=1e-14)
+    edge = optimize.brentq(
+        lambda x: (x - fee) * order * rising(x, 1) / sd - rising(x), fee, 8 * sd, xtol=1e-14
+    )
     problem = fb.StoppingProblem(
         lambda t, x: x - fee, volatility, drift=lambda t, x: -pull * x, discount=rate, horizon=INF,
         start=somewhere(rng, -2 * sd, 2 * sd),
@@ -207,7 +232,9 @@ def straddle_with_a_cost(rng):
 @family
 def time_to_leave_an_interval(rng):
     drift = rng.choice([-1, 1]) * spread(rng, 0.1, 200)
-    problem = fb.StoppingProblem(0, 1, drift=drift, running=1, domain=(0, 1), horizon=INF, start=somewhere(rng, 0, 1))
+    problem = fb.StoppingProblem(
+        0, 1, drift=drift, running=1, domain=(0, 1), horizon=INF, start=somewhere(rng, 0, 1)
+    )
     return problem, lambda x: (np.expm1(-2 * drift * x) / np.expm1(-2 * drift) - x) / drift
 
 

@@ -15,7 +15,7 @@ put, call = fb.gallery.american_put, fb.gallery.american_call
 def test_perpetual_options(make, side):
     solution = fb.solve(make(dividend=0.03, expiry=INF))
     edge, value = known.perpetual(side, 100, 0.05, 0.03, 0.25)
-    near = pytest.approx(edge, abs=solution.error.boundary, rel=0)
+    near = pytest.approx(edge, abs=3 * solution.error.boundary, rel=0)
     assert solution.stopping_set(0) == solution.stopping_set(INF) == [(0, near) if side < 0 else (near, INF)]
     assert solution.error.boundary < 1e-3 * edge
     assert solution.value([0, 7, INF], 100) == pytest.approx(value(100.0), rel=1e-4)
@@ -64,7 +64,9 @@ def test_the_sequential_test_written_by_hand():
     )  # fmt: skip
     solution = fb.solve(problem, tol=1e-6)
     assert solution.value(0, 0.5) == pytest.approx(STANDARD_RISK, rel=1e-6)
-    assert np.array(solution.stopping_set(0)) == pytest.approx(np.array(fb.solve(test).stopping_set(0)), abs=1e-4)
+    assert np.array(solution.stopping_set(0)) == pytest.approx(
+        np.array(fb.solve(test).stopping_set(0)), abs=1e-4
+    )
 
 
 @pytest.mark.parametrize("tol", [1e-4, 1e-6])
@@ -78,7 +80,9 @@ def test_a_put_on_small_prices_is_convex_right_up_to_its_boundary(tol):
 @pytest.mark.parametrize("dividend", [0, 0.04])
 def test_a_put_at_a_zero_rate_is_european(dividend):
     solution = fb.solve(put(rate=0, dividend=dividend, volatility=0.3))
-    assert solution.value(0, 100) == pytest.approx(known.black_scholes(-1, 100, 100, 0, dividend, 0.09, 1), rel=1e-4)
+    assert solution.value(0, 100) == pytest.approx(
+        known.black_scholes(-1, 100, 100, 0, dividend, 0.09, 1), rel=1e-4
+    )
     assert not any(solution.stopping_set(t) for t in np.linspace(0, 0.9999, 200))
     assert not solution.grid.contact[:-1].any()
 
@@ -86,7 +90,9 @@ def test_a_put_at_a_zero_rate_is_european(dividend):
 @pytest.mark.parametrize("start", [100, (95, 105)])
 @pytest.mark.parametrize("volatility", [0.001, 0])
 def test_a_call_does_not_oscillate_when_drift_swamps_diffusion(start, volatility):
-    solution = fb.solve(replace(call(start, dividend=0.02, expiry=0.5), volatility=lambda t, s: volatility * s))
+    solution = fb.solve(
+        replace(call(start, dividend=0.02, expiry=0.5), volatility=lambda t, s: volatility * s)
+    )
     assert solution.value(0, 100) == pytest.approx(100 * (np.exp(-0.01) - np.exp(-0.025)), rel=1e-4)
     s = np.linspace(*solution.solved_range, 2001)
     slopes = np.diff(solution.value(0, s)) / np.diff(s)

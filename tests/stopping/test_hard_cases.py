@@ -38,10 +38,19 @@ SOLVED = {
     ),
     "a vast volatility": (call(volatility=3, expiry=5), black_scholes(1, 100, 100, 0.05, 0, 45, 5)),
     "far out of the money": (call(40), black_scholes(1, 40, 100, 0.05, 0, 0.0625, 1)),
-    "a volatility that is singular at the horizon": (motion(lambda t, x: x**2, lambda t, x: (1 - t) ** -0.25, 1), 2),
+    "a volatility that is singular at the horizon": (
+        motion(lambda t, x: x**2, lambda t, x: (1 - t) ** -0.25, 1),
+        2,
+    ),
     "a best moment": (motion(lambda t, x: 1 - abs(t - 0.37), horizon=1), 1),
-    "a best place without noise": (motion(lambda t, x: 1 - abs(x - 1), 0, 2, drift=1, discount=0.1), np.exp(-0.1)),
-    "a payoff that outgrows the first cut": (motion(lambda t, x: np.exp(x**2 / 5), horizon=1), np.sqrt(5 / 3)),
+    "a best place without noise": (
+        motion(lambda t, x: 1 - abs(x - 1), 0, 2, drift=1, discount=0.1),
+        np.exp(-0.1),
+    ),
+    "a payoff that outgrows the first cut": (
+        motion(lambda t, x: np.exp(x**2 / 5), horizon=1),
+        np.sqrt(5 / 3),
+    ),
 }
 UNSETTLED = {
     "a square": motion(lambda t, x: x**2),
@@ -84,10 +93,22 @@ def test_times_beyond_a_stand_in_horizon_are_refused():
         ({"discount": np.nan}, ValueError, "discount has the value nan"),
         ({"drift": "fast"}, TypeError, "drift must be"),
         ({"payoff": lambda t, s: None}, TypeError, r"payoff\(t, x\) must return real numbers"),
-        ({"drift": lambda t, s: np.ones(3)}, ValueError, r"drift\(t, x\) returned the shape \(3,\) for t from"),
+        (
+            {"drift": lambda t, s: np.ones(3)},
+            ValueError,
+            r"drift\(t, x\) returned the shape \(3,\) for t from",
+        ),
         ({"payoff": lambda t, s: np.sqrt(s - 80)}, ValueError, r"payoff\(t, x\) returned nan at t=0, x=7\d"),
-        ({"running": lambda t, s: np.where(t > 0.5, INF, 0)}, ValueError, r"running\(t, x\) returned inf at t=0\.5"),
-        ({"volatility": lambda t, s: np.where(s > 150, np.nan, s / 4)}, ValueError, r"volatility.*nan at t=0, x=1[56]"),
+        (
+            {"running": lambda t, s: np.where(t > 0.5, INF, 0)},
+            ValueError,
+            r"running\(t, x\) returned inf at t=0\.5",
+        ),
+        (
+            {"volatility": lambda t, s: np.where(s > 150, np.nan, s / 4)},
+            ValueError,
+            r"volatility.*nan at t=0, x=1[56]",
+        ),
         ({"drift": lambda t, s: s * np.nan}, ValueError, r"drift\(t, x\) returned nan"),
     ],
 )

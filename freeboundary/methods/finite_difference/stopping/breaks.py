@@ -40,7 +40,9 @@ def find_breaks(f: Callable[[Floats, Floats], Floats], others: Floats, grid: Flo
         brackets = np.array([suspect[1:3] for suspect in suspects])
         x = brackets[:, :1] + (brackets[:, 1:] - brackets[:, :1]) * _ZOOM
         rows, _, sizes = zip(*sources, strict=True)
-        closer = _strongest(spikes(x, np.zeros(x.shape) + f(others[list(rows)], x), np.array(sizes)), len(values))
+        closer = _strongest(
+            spikes(x, np.zeros(x.shape) + f(others[list(rows)], x), np.array(sizes)), len(values)
+        )
         for index in set(range(len(suspects))) - {suspect[0] for suspect in closer}:
             _, low, high, _, _, strength, _ = suspects[index]
             if strength > 1e-4 * np.abs(values[rows[index]]).max():

@@ -45,7 +45,9 @@ def payoff_breaks(problem: StoppingProblem, survey: Survey, scan: Floats) -> Pay
     moves = chosen.size and np.ptp(chosen, axis=0).max() > 1e-8 * min(found.width for found in breaks)
     if moves or (earlier and len(fullest) == 1):
         return PayoffBreaks(first, last, earlier, places[latest])
-    return PayoffBreaks(first, last, [found for found in breaks if found.corner and found.row < len(t) - 1], [])
+    return PayoffBreaks(
+        first, last, [found for found in breaks if found.corner and found.row < len(t) - 1], []
+    )
 
 
 def corners_by_row(breaks: Sequence[Break], rows: int) -> list[list[float]]:
@@ -76,10 +78,15 @@ def pins(problem: StoppingProblem, scan: Floats) -> list[Break]:
     """The points that attract the process ever more strongly towards the horizon, as a bridge's end does."""
     left = 1e-8 * problem.horizon
     t = np.array([[problem.horizon - left]])
-    volatility, drift = (np.zeros(scan.size) + problem.evaluate(name, t, scan[None])[0] for name in COEFFICIENTS[:2])
+    volatility, drift = (
+        np.zeros(scan.size) + problem.evaluate(name, t, scan[None])[0] for name in COEFFICIENTS[:2]
+    )
     pull = -np.diff(drift) / np.diff(scan)
     cells = np.flatnonzero((drift[:-1] > 0) & (drift[1:] <= 0) & (pull * left > 1e-3) & (volatility[1:] != 0))
-    return [Break(0, scan[i] + drift[i] / pull[i], "bend", abs(volatility[i + 1]) / math.sqrt(pull[i])) for i in cells]
+    return [
+        Break(0, scan[i] + drift[i] / pull[i], "bend", abs(volatility[i + 1]) / math.sqrt(pull[i]))
+        for i in cells
+    ]
 
 
 def breaks_in_time(problem: StoppingProblem, survey: Survey, scan: Floats) -> list[float]:

@@ -41,7 +41,10 @@ class Layout:
     def of(cls, problem: StoppingProblem, survey: Survey) -> Self:
         scan = Mesh.around(survey, [_start_focus(survey)]).nodes(SCAN)
         scan[0], scan[-1] = survey.ends[0].inside, survey.ends[1].inside
-        payoff, others = features.payoff_breaks(problem, survey, scan), features.coefficient_breaks(problem, scan)
+        payoff, others = (
+            features.payoff_breaks(problem, survey, scan),
+            features.coefficient_breaks(problem, scan),
+        )
         own = payoff.last + payoff.earlier[:64]
         anchors = [_anchor(found, True) for found in own if found.kind != "bend"]
         anchors += [_anchor(found, False) for found in others if found.kind != "bend"]
@@ -61,7 +64,9 @@ class Layout:
 
     def focused_on(self, edges: Sequence[float]) -> Self:
         """With nodes also crowded around these free boundaries."""
-        return replace(self, mesh=Mesh.around(self.survey, _foci(self.survey, self.breaks, edges), self.mesh.anchors))
+        return replace(
+            self, mesh=Mesh.around(self.survey, _foci(self.survey, self.breaks, edges), self.mesh.anchors)
+        )
 
     def following(self, kinks: Sequence[Break]) -> Self:
         """With nodes that drift with these kinks, and crowd within their `width` of them."""
@@ -81,7 +86,9 @@ def _apart(anchors: Sequence[Anchor], scan: Floats) -> list[Anchor]:
         cell = scan.searchsorted(anchor.x)
         if kept and anchor.x - kept[-1].x < 1e-4 * (scan[cell] - scan[cell - 1]):
             other = kept.pop()
-            anchor = max(anchor, other, key=lambda one: one.twin)._replace(corner=anchor.corner or other.corner)
+            anchor = max(anchor, other, key=lambda one: one.twin)._replace(
+                corner=anchor.corner or other.corner
+            )
         kept.append(anchor)
     return kept
 

@@ -48,19 +48,28 @@ class Level(NamedTuple):
     work: Work
 
 
-
 def solve_level(layout: Layout, plan: Plan, size: Size, confined: bool = False) -> Level:
     """If `confined`, the process must stop well short of each cut, and of any stand-in horizon."""
     survey, nodes = layout.survey, layout.mesh.nodes(size.cells, size.split)
     stationary = math.isinf(survey.horizon)
-    parts = [settling(survey, 0.25 if confined else 1)] if stationary else stretches(layout, plan.grading, *size[1:])
+    parts = (
+        [settling(survey, 0.25 if confined else 1)]
+        if stationary
+        else stretches(layout, plan.grading, *size[1:])
+    )
     steps = sum(part.dt.size for part in parts)
     stride = steps if stationary else math.ceil(steps * nodes.size / MOST_KEPT)
     rows = sum(math.ceil(part.dt.size / stride) + 1 for part in parts)
     open_ends = survey.ends[0].open, survey.ends[1].open
     march = March(*plan.lcp.settings, open_ends, rows, layout.mesh.corners(nodes), stationary)
-    times, paths, top = np.empty(rows), np.empty((rows, nodes.size)) if layout.moves else nodes[None], rows - 1
-    for part, x in zip(parts, carry(layout, nodes, parts) if layout.moves else [paths] * len(parts), strict=True):
+    times, paths, top = (
+        np.empty(rows),
+        np.empty((rows, nodes.size)) if layout.moves else nodes[None],
+        rows - 1,
+    )
+    for part, x in zip(
+        parts, carry(layout, nodes, parts) if layout.moves else [paths] * len(parts), strict=True
+    ):
         slots = np.arange(top * stride, top * stride - part.t.size, -1) // stride
         times[slots] = part.t
         if layout.moves:
@@ -84,7 +93,9 @@ def _march(
         rows = slice(first, first + block)
         when = t[rows, None] if varying else NOW
         nodes, states = (x[rows], inside[rows]) if len(x) > 1 else (x, inside)
-        volatility, drift, discount, running = (problem.evaluate(name, when, states) for name in COEFFICIENTS[:-1])
+        volatility, drift, discount, running = (
+            problem.evaluate(name, when, states) for name in COEFFICIENTS[:-1]
+        )
         if "payoff" in varying or len(x) > 1:
             payoff = signed_payoff(problem, when, nodes)
         if len(x) > 1:

@@ -72,7 +72,7 @@ class Limit:
     """Extrapolates levels whose grids double. `cut_error` is the relative error that all of them share."""
 
     def __init__(self, layout: Layout, cut_error: float, levels: Sequence[Level]) -> None:
-        self.layout, self.levels, self.cut_error = layout, levels[-DEPTH:], cut_error
+        self.layout, self.levels, self.cut_error = layout, levels[-3:], cut_error
         self.floor = floor_of(layout, levels[-1])
         self.value_error = cut_error + ROUNDING
         if len(levels) > 2:
@@ -96,7 +96,7 @@ class Limit:
 
     def value(self, t: Floats, x: Floats, derivative: int) -> Floats:
         clock = self._clock(t)
-        values = np.array([level.surface.sample(clock, x, derivative) for level in self.levels])
+        values = np.array([level.surface.sample(clock, x, derivative) for level in self.levels[-DEPTH:]])
         limit = extrapolate(values, DEPTH)
         if derivative == 2:  # It jumps at the boundaries, which the levels place a little differently.
             limit = np.where(np.abs(limit - values[-1]) < 0.1 * np.abs(values[-1]), limit, values[-1])
@@ -121,11 +121,17 @@ class Limit:
         level, survey = self.levels[0], self.layout.survey
         some = slice(1, None, level.nodes.shape[1] // 16 + 1)
         x = level.nodes[-1, some]
-        return np.full(x.size, survey.horizon if survey.varying else 0.0), x, self.layout.problem.sign * level.values[-1, some]
+        return (
+            np.full(x.size, survey.horizon if survey.varying else 0.0),
+            x,
+            self.layout.problem.sign * level.values[-1, some],
+        )
 
     def grid(self) -> Grid:
         level, (low, high) = self.levels[-1], self.layout.survey.ends
-        rows = level.times <= self.last_time if math.isfinite(self.layout.survey.horizon) else level.times == 0
+        rows = (
+            level.times <= self.last_time if math.isfinite(self.layout.survey.horizon) else level.times == 0
+        )
         nodes = np.broadcast_to(level.nodes, level.values.shape)[rows]
         columns = ((low.solved <= nodes) & (nodes <= high.solved)).any(0)
         value, contact = (field[rows][:, columns] for field in (level.values, level.contact))
@@ -133,7 +139,9 @@ class Limit:
         return Grid(level.times[rows], x, self.layout.problem.sign * value, contact)
 
     def estimate(self) -> ErrorEstimate:
-        return ErrorEstimate(self.value_error, self._edge_distance(self, -2))
+        return ErrorEstimate(
+            self.value_error, max(self._edge_distance(self, -2), self._edge_distance(self, -3) / 4)
+        )
 
     def distance_to(self, better: "Limit") -> ErrorEstimate:
         """This one's errors, if `better` is right to within its own."""

@@ -40,7 +40,9 @@ class Mesh:
     def around(cls, survey: Survey, foci: Sequence[Focus], anchors: Sequence[Anchor] = ()) -> Self:
         x, measure = tabulate(survey.x, survey.y, np.array(foci))
         for end, side in zip(survey.ends, (-1, 1), strict=True):
-            if end.power < 2 and abs(end.power - 1) > 1e-6:  # Make the singular term quadratic in the measure.
+            if (
+                end.power < 2 and abs(end.power - 1) > 1e-6
+            ):  # Make the singular term quadratic in the measure.
                 x, coarser = np.union1d(x, survey.x), x
                 singular = (np.abs(x - end.x) / (x[-1] - x[0])) ** (end.power / 2)
                 measure = np.interp(x, coarser, measure) + 16 * side * (singular[0] - singular)

@@ -27,7 +27,9 @@ def velocity(x: Floats, dt: Floats, rows: slice) -> Floats:
     """That of the nodes `x` at some of their times, to second order."""
     around = slice(max(rows.start - 2, 0), rows.stop + 1)
     t = np.append(0, -dt.cumsum())[around]
-    return np.asarray(np.gradient(x[around], t, axis=0, edge_order=2)[rows.start - around.start :][: rows.stop - rows.start])
+    return np.asarray(
+        np.gradient(x[around], t, axis=0, edge_order=2)[rows.start - around.start :][: rows.stop - rows.start]
+    )
 
 
 def flow(layout: Layout, points: Floats, part: Stretch) -> Floats | None:
@@ -51,4 +53,6 @@ def _corner_paths(layout: Layout, t: Floats) -> Floats:
         places += corners_by_row(breaks, times.size)
     places[0] = list(layout.moving)
     whole = [row for row, corners in enumerate(places) if len(corners) == len(layout.moving)]
-    return np.transpose([np.interp(-t, -t[whole], path) for path in np.transpose([places[row] for row in whole])])
+    return np.transpose(
+        [np.interp(-t, -t[whole], path) for path in np.transpose([places[row] for row in whole])]
+    )

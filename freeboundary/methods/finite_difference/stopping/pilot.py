@@ -51,7 +51,9 @@ def _cut_error(layout: Layout, plan: Plan, level: Level, tol: float) -> float:
         if bound < tol / 100:
             return bound
     # A coarse grid spreads faster than the process does, so a doubt is settled on a finer one.
-    size = coarsest(layout)._replace(split=2 ** min(survey.effort, 1 if survey.horizon < problem.horizon else 4))
+    size = coarsest(layout)._replace(
+        split=2 ** min(survey.effort, 1 if survey.horizon < problem.horizon else 4)
+    )
     free = solve_level(layout, plan, size) if survey.effort else level
     return relative_gap(layout, solve_level(layout, plan, size, confined=True), free)
 
@@ -73,7 +75,9 @@ def _focus(layout: Layout, plan: Plan) -> tuple[Layout, Level]:
         level = solve_level(layout, plan, coarsest(layout))
     for attempt in range(8):
         edges = _edges(layout, level)
-        if not edges or (_are_apart(layout, level, edges) and (attempt or _lie_in_small_cells(layout, level, edges))):
+        if not edges or (
+            _are_apart(layout, level, edges) and (attempt or _lie_in_small_cells(layout, level, edges))
+        ):
             break
         layout = layout.focused_on(edges)
         level = solve_level(layout, plan, coarsest(layout))
@@ -85,7 +89,9 @@ def _edges(layout: Layout, level: Level) -> list[float]:
     (low, high), nodes = layout.survey.ends, level.nodes[0]
     corners = [found.at for found in layout.payoff.first if found.corner]
     edges = [edge for edge in level.edges[0].tolist() if low.solved < edge < high.solved]
-    edges = [edge for edge in edges if all(abs(edge - corner) > 1e-6 * abs(edge) + 1e-9 for corner in corners)]
+    edges = [
+        edge for edge in edges if all(abs(edge - corner) > 1e-6 * abs(edge) + 1e-9 for corner in corners)
+    ]
     for found in layout.payoff.first:
         node = nodes.searchsorted(found.at)
         # Waiting always pays on a convex kink, so if it seems not to, the region is narrower than a cell.
@@ -105,7 +111,9 @@ def _lie_in_small_cells(layout: Layout, level: Level, edges: list[float]) -> boo
     nodes = level.nodes[-1]
     cells = nodes.searchsorted(edges)
     y = layout.survey.distance(nodes).tolist()
-    return math.isfinite(layout.survey.horizon) and all(y[cell] - y[cell - 1] < RESOLVED for cell in cells.tolist())
+    return math.isfinite(layout.survey.horizon) and all(
+        y[cell] - y[cell - 1] < RESOLVED for cell in cells.tolist()
+    )
 
 
 def _carried_kinks(layout: Layout, level: Level) -> list[Break]:
@@ -117,7 +125,12 @@ def _carried_kinks(layout: Layout, level: Level) -> list[Break]:
     (part,), kinks = stretches(layout, 1, 16, 1), []
     for found in layout.payoff.last:
         path = flow(layout, np.array([found.at]), part)
-        if path is not None and not level.contact[0, level.nodes[0].searchsorted(path[-1, 0]) - 1 :][:2].any():
+        if (
+            path is not None
+            and not level.contact[0, level.nodes[0].searchsorted(path[-1, 0]) - 1 :][:2].any()
+        ):
             noise = abs(problem.evaluate("volatility", NOW, path[:1]).item()) * math.sqrt(horizon)
-            kinks.append(found._replace(width=max(noise, 1e-3 * abs(path[-1, 0] - found.at), 1e-3 * found.width)))
+            kinks.append(
+                found._replace(width=max(noise, 1e-3 * abs(path[-1, 0] - found.at), 1e-3 * found.width))
+            )
     return kinks

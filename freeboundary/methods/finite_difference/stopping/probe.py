@@ -11,7 +11,9 @@ from freeboundary.arrays import Floats
 from freeboundary.problems.stopping import COEFFICIENTS, StoppingProblem, require_finite
 
 # Rungs in log(1 + distance): geometric near the origin, then even, out to a factor of 1e26.
-_RUNGS = np.concatenate([np.geomspace(1e-13, 1e-4, 30)[:-1], np.geomspace(1e-4, 1, 50)[:-1], np.arange(1, 60, 0.25)])
+_RUNGS = np.concatenate(
+    [np.geomspace(1e-13, 1e-4, 30)[:-1], np.geomspace(1e-4, 1, 50)[:-1], np.arange(1, 60, 0.25)]
+)
 _OUTWARD, _INWARD = np.expm1(_RUNGS), np.exp(-_RUNGS)
 _FINITE_TIMES = np.concatenate([[0], 2.0 ** np.arange(-20, -5), np.arange(1, 33) / 32])[:, None]
 _ENDLESS_TIMES = np.append(0, 2.0 ** np.arange(-30, 40, 0.5))[:, None]
@@ -44,7 +46,9 @@ class Probe:
             if len(field) > 1 and not finite and _is_steady(problem, name, field, t, x):
                 field = field[:1]
             fields[name] = field if field.shape[1] > 1 else field.repeat(x.size, 1)
-        return cls(problem, t, x, (first, last), fields, tuple(name for name in fields if len(fields[name]) > 1))
+        return cls(
+            problem, t, x, (first, last), fields, tuple(name for name in fields if len(fields[name]) > 1)
+        )
 
     def time_scales(self, effort: int) -> tuple[float, float]:
         """The horizon to solve to, and the time over which the problem changes."""

@@ -56,9 +56,17 @@ def survey(probe: Probe, effort: int) -> Survey:
     rows = int((probe.t <= horizon).sum()) if varying else 1
     volatility, drift, discount, _, payoff = (field[:rows] for field in probe.fields.values())
     variance = volatility * volatility
-    y, spread, pretended = _deviations(probe, _mean(variance, probe.t, pace), _mean(np.abs(drift), probe.t, pace), pace)
+    y, spread, pretended = _deviations(
+        probe, _mean(variance, probe.t, pace), _mean(np.abs(drift), probe.t, pace), pace
+    )
     killing = _extreme(discount, np.minimum)
-    known = x, _extreme(variance, np.maximum) + pretended, killing, _extreme(np.abs(payoff), np.maximum), horizon
+    known = (
+        x,
+        _extreme(variance, np.maximum) + pretended,
+        killing,
+        _extreme(np.abs(payoff), np.maximum),
+        horizon,
+    )
     ends, spans, remote = [], [], not varying and math.isfinite(horizon)
     for side, origin in enumerate(probe.start):
         tip, end, step = side * (x.size - 1), problem.domain[side], 1 - 2 * side
@@ -71,16 +79,33 @@ def survey(probe: Probe, effort: int) -> Survey:
             cut = tip
         else:
             # The cut needs room beyond the solved range, even if the chance of getting there never falls.
-            room = min(abs(x[solved] - x[origin]) / (4 if solved == cut else 1), FARTHEST_SOLVED * unit_of(problem))
+            room = min(
+                abs(x[solved] - x[origin]) / (4 if solved == cut else 1), FARTHEST_SOLVED * unit_of(problem)
+            )
             ends.append(End(x[cut], x[cut], x[origin] - step * room, cut=True))
-            remote = remote and step * (outwards(origin, REMOTE_DEPTH) - cut) >= 0 and cut not in (tip, solved)
+            remote = (
+                remote and step * (outwards(origin, REMOTE_DEPTH) - cut) >= 0 and cut not in (tip, solved)
+            )
         spans.append(cut)
     kept = slice(spans[0], spans[1] + 1)
     probe.require_finite(rows, kept)
     states = x[kept].copy()
     states[0], states[-1] = ends[0].x, ends[1].x
     start, growth = (0.0, float(y[probe.start[1]])), max(-killing[kept].min(), 0)
-    return Survey(probe, states, y[kept], start, spread, (ends[0], ends[1]), horizon, pace, effort, remote, pretended > 0, growth)
+    return Survey(
+        probe,
+        states,
+        y[kept],
+        start,
+        spread,
+        (ends[0], ends[1]),
+        horizon,
+        pace,
+        effort,
+        remote,
+        pretended > 0,
+        growth,
+    )
 
 
 def _extreme(field: Floats, pick: np.ufunc) -> Floats:
