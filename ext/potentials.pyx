@@ -5,7 +5,7 @@ The continuation region takes away cost·∬ F·p dy du, which by Green's identi
 cost·∫ F·p(d)·(u·(m/2 - y′) + d/2) du along the upper boundary, less the same along the lower.
 """
 
-from libc.math cimport M_PI, cos, exp, fabs, sqrt
+from libc.math cimport INFINITY, M_PI, cos, exp, expm1, fabs, sqrt
 from libc.string cimport memset
 
 from freeboundary._ext.simd cimport Input, Output, vector_exp, vectorised
@@ -15,6 +15,8 @@ import numpy as np
 
 cdef enum:
     POINTS = 8
+    GROUP = 4
+    SAMPLED = 4
 
 # What the integrands need along a panel, as seen from the start. Curves are lower, upper and kink.
 cdef enum:
@@ -82,11 +84,11 @@ cdef void _relate(
             out[FLOW + side][j] = panel[(FLUX + side) * size + j]
 
 
-cdef inline void _lagrange(const Grid* grid, int anchor, Input beyond, Output basis) noexcept nogil:
+cdef vectorised _lagrange(const Grid* grid, int anchor, Input beyond, Output basis) noexcept nogil:
     """The Lagrange polynomials just beyond a node, to full relative accuracy however close to it."""
     cdef double product[POINTS]
     cdef double apart, weight
-    cdef int j, q
+    cdef Py_ssize_t j, q
     for q in range(POINTS):
         product[q] = 1
     for j in range(grid.size):
@@ -103,12 +105,12 @@ cdef inline void _lagrange(const Grid* grid, int anchor, Input beyond, Output ba
             product[q] *= beyond[q] + apart
 
 
-cdef inline void _combine(int size, Input nodal, Input basis, Output field) noexcept nogil:
-    cdef int j, q, row
-    memset(field, 0, FIELDS * POINTS * sizeof(double))
-    for j in range(size):
-        for row in range(FIELDS):
-            for q in range(POINTS):
+cdef vectorised _add_nodes(Input nodal, Input basis, Output field) noexcept nogil:
+    """Add a group of nodes' terms. With fixed counts, the compiler keeps their polynomials in registers."""
+    cdef Py_ssize_t row, q, j
+    for row in range(FIELDS):
+        for q in range(POINTS):
+            for j in range(GROUP):
                 field[row * POINTS + q] += nodal[row * MOST_NODES + j] * basis[j * POINTS + q]
 
 
@@ -118,13 +120,15 @@ cdef vectorised _place(
     """Put Gauss points at equal weights in √(gap + coordinate - anchor's) - √gap, from `low` to `high`."""
     cdef double beyond[POINTS]
     cdef double root
-    cdef int q
+    cdef Py_ssize_t q, group
     for q in range(POINTS):
         root = low + (high - low) * GAUSS_POINT[q]
         beyond[q] = root * (root + 2 * root_gap)
         piece.weight[q] = 2 * (root + root_gap) * (high - low) * GAUSS_WEIGHT[q]
     _lagrange(grid, anchor, beyond, &piece.basis[0][0])
-    _combine(grid.size, nodal, &piece.basis[0][0], &piece.field[0][0])
+    memset(piece.field, 0, sizeof(piece.field))
+    for group in range((grid.size + GROUP - 1) // GROUP):
+        _add_nodes(nodal + group * GROUP, piece.basis[group * GROUP], piece.field[0])
     for q in range(POINTS):
         piece.inverse_delay[q] = 1 / piece.field[DELAY][q]
         piece.weight[q] *= sqrt(piece.inverse_delay[q] * (0.5 / M_PI))
@@ -159,7 +163,7 @@ cdef inline void _add_boundary(const Piece* piece, int side, double x, Output su
 
 
 cdef inline void _add_response(int size, Input layer, Input basis, Output response) noexcept nogil:
-    cdef int j, q
+    cdef Py_ssize_t j, q
     for j in range(size):
         for q in range(POINTS):
             response[j * POINTS + q] += layer[q] * basis[j * POINTS + q]
@@ -207,7 +211,9 @@ cdef void integrate(const Grid* grid, const Start* start, Target* targets, int c
     cdef double nodal[FIELDS][MOST_NODES]
     cdef Piece piece
     cdef Sums sums[2]
-    memset(sums, 0, sizeof(sums))
+    memset(sums, 0, count * sizeof(Sums))
+    memset(nodal, 0, sizeof(nodal))
+    memset(piece.basis, 0, sizeof(piece.basis))
     for _ in range(start.count):
         _relate(panel, size, delay, kink, log_total, nodal)
         # How far before the anchor the kernels' singularity lies, in the panel's coordinate.
@@ -250,21 +256,35 @@ def region_potential(
     return out.base
 
 
-def interpolate(const double[:, :, ::1] panels, const Py_ssize_t[::1] index, const double[::1] coordinate):
-    """Rows of both offsets and both distances, at a coordinate of each panel named."""
+cdef void _interpolate(const Grid* grid, const double* panel, double coordinate, double* out) noexcept nogil:
+    """The first SAMPLED rows, by the barycentric formula."""
+    cdef double weight, apart, total = 0
+    cdef Py_ssize_t j, row
+    memset(out, 0, SAMPLED * sizeof(double))
+    for j in range(grid.size):
+        apart = coordinate - grid.node[j]
+        weight = grid.weight[j] / (apart if apart != 0 else 1e-200)
+        total += weight
+        for row in range(SAMPLED):
+            out[row] += weight * panel[row * grid.size + j]
+    for row in range(SAMPLED):
+        out[row] /= total
+
+
+def sample(const double[:, :, ::1] panels, const double[::1] edges, const double[::1] phases):
+    """Rows of both offsets and both distances. A phase on an edge is read from the earlier panel."""
     cdef Grid grid = chebyshev_grid(panels.shape[2])
-    cdef double[:, ::1] out = np.zeros((4, index.shape[0]))
-    cdef double weight, total, apart
-    cdef Py_ssize_t i, j, row
+    cdef double[:, ::1] out = np.empty((phases.shape[0], SAMPLED))
+    cdef double beyond, length
+    cdef Py_ssize_t i, low, high, middle
     with nogil:
-        for i in range(index.shape[0]):
-            total = 0
-            for j in range(grid.size):
-                apart = coordinate[i] - grid.node[j]
-                weight = grid.weight[j] / (apart if apart != 0 else 1e-200)
-                total += weight
-                for row in range(4):
-                    out[row, i] += weight * panels[index[i], OFFSET + row, j]
-            for row in range(4):
-                out[row, i] /= total
-    return out.base
+        for i in range(phases.shape[0]):
+            low, high = 0, panels.shape[0]
+            while high - low > 1:
+                middle = (low + high) // 2
+                low, high = (middle, high) if phases[i] <= edges[middle] else (low, middle)
+            beyond, length = phases[i] - edges[high], edges[low] - edges[high]
+            _interpolate(
+                &grid, &panels[low, 0, 0], beyond / length if length < INFINITY else -expm1(-beyond / 2), &out[i, 0]
+            )
+    return out.base.T

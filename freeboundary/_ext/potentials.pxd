@@ -1,5 +1,5 @@
 cdef enum:
-    MOST_NODES = 17
+    MOST_NODES = 16
 
 # A panel is an array with one column for each node, earliest first, and these rows.
 cdef enum:

@@ -1,6 +1,3 @@
-import numpy as np
-from numpy.typing import NDArray
-
 from freeboundary.arrays import Floats
 
 PANEL_ROWS: int
@@ -12,4 +9,4 @@ LOG_JUMP_ROW: int
 def region_potential(
     panels: Floats, lead: float, distances: Floats, finest: Floats, step: float
 ) -> Floats: ...
-def interpolate(panels: Floats, index: NDArray[np.intp], coordinate: Floats) -> Floats: ...
+def sample(panels: Floats, edges: Floats, phases: Floats) -> Floats: ...

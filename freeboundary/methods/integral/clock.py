@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -20,11 +20,11 @@ class Clock:
     first_age: float
     horizon: float
 
-    @property
+    @cached_property
     def last_age(self) -> float:
         return self.horizon - self.origin + self.first_age
 
-    @property
+    @cached_property
     def first_phase(self) -> float:
         return math.log(self.first_age * (1 + self.first_age / (self.horizon - self.origin)))
 
@@ -37,9 +37,13 @@ class Clock:
         return math.log((self.last_age - remaining) * self.last_age / remaining)
 
     def time(self, phase: float) -> float:
-        return self.origin + float(self.elapsed(self.first_phase, np.float64(phase)))
+        start, rate = self.first_phase, 1 / self.last_age
+        return self.origin - math.expm1(start - phase) / (math.exp(-phase) + rate) / (1 + math.exp(start) * rate)
 
-    def elapsed(self, early: float, phase: Floats | np.float64) -> Floats:
+    def times(self, phases: Floats) -> Floats:
+        return self.origin + self.elapsed(self.first_phase, phases)
+
+    def elapsed(self, early: float, phase: Floats) -> Floats:
         """The time from one phase to later ones, with no cancellation."""
         rate = 1 / self.last_age
         return np.expm1(early - phase) / (np.exp(-phase) + rate) / -(1 + math.exp(early) * rate)
@@ -56,9 +60,3 @@ def node_phases(early: float, late: float, degree: int) -> Floats:
     if late == math.inf:
         return np.append(early - 2 * np.log1p(-nodes(degree)[:-1]), late)
     return early + (late - early) * nodes(degree)
-
-
-def coordinate(early: Floats, late: Floats, phase: Floats) -> Floats:
-    """The inverse of `node_phases`."""
-    beyond = phase - early
-    return np.divide(beyond, late - early, out=-np.expm1(-beyond / 2), where=late < math.inf)

@@ -8,7 +8,7 @@ import numpy as np
 from freeboundary._ext import potentials
 from freeboundary._ext.collocation import Collocation
 from freeboundary.arrays import Floats
-from freeboundary.methods.integral.clock import Clock, coordinate, node_phases
+from freeboundary.methods.integral.clock import Clock, node_phases
 from freeboundary.problems.standard import StandardTest
 
 OFFSETS, DISTANCES = slice(0, 2), slice(2, 4)
@@ -61,10 +61,8 @@ class Curves(NamedTuple):
         return later.extended(phases, self.sample(phases)[DISTANCES])[0]
 
     def sample(self, phases: Floats) -> Floats:
-        """Rows of OFFSETS and DISTANCES. A phase on an edge is read from the earlier panel."""
-        edges = np.array(self.edges)
-        index = np.searchsorted(-edges[1:-1], -phases, side="right")
-        return potentials.interpolate(self.panels, index, coordinate(edges[index + 1], edges[index], phases))
+        """Rows of OFFSETS and DISTANCES."""
+        return potentials.sample(self.panels, np.array(self.edges), phases)
 
     def early_moves(self) -> Floats:
         """Each boundary's change, going back in time, over the first unit of phase and over the second."""

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import expit
 
 from freeboundary.arrays import Floats
-from freeboundary.methods.integral import value
 from freeboundary.methods.integral.curves import Curves
+from freeboundary.methods.integral.gain import gain
 from freeboundary.methods.integral.refinement import solve_to
 from freeboundary.priors.discrete import Discrete
 from freeboundary.problems.filtering import posterior_at, signal_at
@@ -39,7 +39,8 @@ class Ending:
 
     def gain(self, t: Floats, log_odds: Floats, derivative: int) -> Floats:
         magnified = self.test.kink + (log_odds - self.test.kink) / self._shrink
-        return self._shrink ** (1 - derivative) * value.gain(self._curves, self._own_time(t), magnified, derivative)
+        gains = gain(self._curves, self._own_time(t), magnified, derivative, self.tol)
+        return gains * self._shrink ** (1 - derivative)
 
     def _own_time(self, t: Floats) -> Floats:
         remaining = (self.test.horizon - t) * (self._slope / self._shrink) ** 2

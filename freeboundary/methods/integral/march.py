@@ -19,6 +19,7 @@ from freeboundary.problems.standard import StandardTest
 MOST_ATTEMPTS = 1000
 SHORTEST_PANEL = 1e-6
 SIDES = np.array([[-1.0], [1.0]])
+_STENCIL, _DIFFERENCES = np.arange(3.0), np.array([[1, 1, 0.5], [0, -1, -1], [0, 0, 0.5]])
 _WATCHED = np.array([0, 1, 2, 3, potentials.LOG_JUMP_ROW])
 
 
@@ -31,7 +32,7 @@ class Resolution(NamedTuple):
 
     @classmethod
     def meeting(cls, tol: float) -> "Resolution":
-        return cls(tol, min(14, round(3 - math.log10(tol))), min(2.2, 1.4 * (tol / 1e-9) ** (1 / 16)))
+        return cls(tol, min(13, round(3 - math.log10(tol))), min(2.2, 1.4 * (tol / 1e-9) ** (1 / 16)))
 
     def finer(self) -> "Resolution":
         return Resolution(self.tol, self.degree + 2, 0.8 * self.step)
@@ -49,7 +50,7 @@ def march_adaptively(test: StandardTest, window: Window, resolution: Resolution)
     length = longest if window.layer else min(longest, 1)
     for _ in range(MOST_ATTEMPTS):
         if curves.edges[-1] == math.inf:
-            early = window.clock.phase_before_horizon(window.layer * resolution.tol**0.5)
+            early = window.clock.phase_before_horizon(window.layer * resolution.tol**0.4)
             phases = curves.next_phases(early)
             guess = _closing_guess(window, phases)
         else:
@@ -126,10 +127,11 @@ def _extrapolate(curves: Curves, phases: Floats) -> Floats:
     """Continue the distances' logs as parabolas, through points that span the last panel's earlier half."""
     early, late = curves.edges[-1], curves.edges[-2]
     spacing = min(late - early, 2) / 4
-    here, near, far = np.log(np.abs(curves.sample(early + spacing * np.arange(3.0))[DISTANCES])).T[:, :, None]
+    logs = np.log(np.abs(curves.sample(early + spacing * _STENCIL)[DISTANCES]))
+    here, slope, curvature = (logs @ _DIFFERENCES).T[:, :, None]
     steps = (early - phases) / spacing
-    bend = (here - 2 * near + far) * steps * (steps + 1) / 2
-    return SIDES * np.exp(here + (here - near) * steps + bend / (1 + np.abs(bend)))
+    bend = curvature * (steps * (steps + 1))
+    return SIDES * np.exp(here + slope * steps + bend / (1 + np.abs(bend)))
 
 
 def _excess(panel: Floats, allowed: float) -> float:

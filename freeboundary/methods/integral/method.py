@@ -39,5 +39,5 @@ class IntegralEquation:
     def run(self, problem: StandardTest, tol: float | None) -> SequentialResult:
         tol = tol or TIGHTEST
         solved = solve_to(problem, tol) if self.n_time is None else fixed.solve_on(problem, self.n_time)
-        rule = Rule(solved.curves, solved.window.handover.time, Ending(problem, tol))
+        rule = Rule(solved.curves, solved.window.handover.time, Ending(problem, tol), tol)
         return SequentialResult(solved.risk, rule.offsets, rule.gain, solved.estimate, solved.work)

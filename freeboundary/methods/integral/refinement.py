@@ -73,7 +73,7 @@ def boundary_gap(found: Curves, best: Curves, window: Window) -> float:
     last = min(0.99 * test.horizon, window.handover.time)
     edges = np.clip(own_edges(found, window), *clock.phase(np.array([min(first, last), last])))
     phases = np.interp(np.arange(0, edges.size - 0.99, 1 / 32), np.arange(edges.size), edges)
-    t = np.clip(clock.origin + clock.elapsed(clock.first_phase, phases), first, last)
+    t = np.clip(clock.times(phases), first, last)
     return float(np.abs(found.offsets(t) - best.offsets(t)).max())
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from freeboundary.arrays import Floats
-from freeboundary.methods.integral import value
 from freeboundary.methods.integral.curves import Curves
 from freeboundary.methods.integral.ending import Ending
+from freeboundary.methods.integral.gain import gain
 from freeboundary.problems.late import late_gain, late_offsets
 
 
@@ -18,6 +18,7 @@ class Rule:
     curves: Curves
     handover: float
     ending: Ending
+    tol: float
 
     def offsets(self, t: Floats) -> Floats:
         offsets = np.zeros((2, t.size))
@@ -30,14 +31,14 @@ class Rule:
         return offsets
 
     def gain(self, t: Floats, log_odds: Floats, derivative: int) -> Floats:
-        gain = np.zeros(t.size)
+        gains = np.zeros(t.size)
         solved, late, ending = self._stages(t)
-        gain[solved] = value.gain(self.curves, t[solved], log_odds[solved], derivative)
+        gains[solved] = gain(self.curves, t[solved], log_odds[solved], derivative, self.tol)
         if late.any():
-            gain[late] = late_gain(self.curves.test, t[late], log_odds[late], derivative)
+            gains[late] = late_gain(self.curves.test, t[late], log_odds[late], derivative)
         if ending.any():
-            gain[ending] = self.ending.gain(t[ending], log_odds[ending], derivative)
-        return gain
+            gains[ending] = self.ending.gain(t[ending], log_odds[ending], derivative)
+        return gains
 
     def _stages(self, t: Floats) -> tuple[NDArray[np.bool_], NDArray[np.bool_], NDArray[np.bool_]]:
         """Which times are solved, late, and late but near a horizon. The horizon itself is none of them."""

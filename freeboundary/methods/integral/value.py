@@ -21,7 +21,7 @@ _BATCH = 1024
 
 
 def risk_at_once(test: StandardTest) -> float:
-    return test.start_weight * float(_obstacle(test, test.start, 0))
+    return test.start_weight * float(obstacle(test, test.start))
 
 
 def risk(curves: Curves, final: float) -> float:
@@ -39,19 +39,16 @@ def final_risk(curves: Curves) -> float:
     return float(_final(curves, 0, np.zeros(1), np.zeros(1))[0, 0])
 
 
-def gain(curves: Curves, t: Floats, log_odds: Floats, derivative: int) -> Floats:
-    """g - v, or a derivative in probability. States that share a time share most of the work."""
-    t, gains = np.maximum(t, curves.origin), np.zeros(t.size)
-    lower, upper = curves.test.kink + curves.offsets(t)
-    waiting = np.flatnonzero((lower < log_odds) & (log_odds < upper))
-    waiting = waiting[np.argsort(t[waiting])]
-    cuts = np.union1d(np.flatnonzero(np.diff(t[waiting])) + 1, np.arange(0, waiting.size, _BATCH))
-    for batch in np.split(waiting, cuts)[1:]:
-        gains[batch] = _gain_inside(curves, t[batch[0]], log_odds[batch], derivative)
-    return gains
+def inside(curves: Curves, t: Floats, log_odds: Floats, derivative: int) -> Floats:
+    """v or a derivative in probability, strictly between the boundaries. States at one time share most work."""
+    values, order = np.empty(t.size), np.argsort(t)
+    cuts = np.union1d(np.flatnonzero(np.diff(t[order])) + 1, np.arange(0, t.size, _BATCH))
+    for batch in np.split(order, cuts)[1:]:
+        values[batch] = _at_one_time(curves, t[batch[0]], log_odds[batch], derivative)
+    return values
 
 
-def _gain_inside(curves: Curves, t: float, log_odds: Floats, derivative: int) -> Floats:
+def _at_one_time(curves: Curves, t: float, log_odds: Floats, derivative: int) -> Floats:
     test = curves.test
     x = signal_at(test.decision, t, log_odds)
     state = posterior_at(test.decision, t, x)
@@ -59,25 +56,23 @@ def _gain_inside(curves: Curves, t: float, log_odds: Floats, derivative: int) ->
     # v·F̃ and its derivatives in x, over F̃.
     value, rise, bend = _final(curves, t, x, state.log_total) + _waiting(since, 0, x, state.log_total)
     if derivative == 0:
-        return np.maximum(_obstacle(test, log_odds, 0) - value, 0)
+        return np.asarray(value)
     h0, h1 = expit(-log_odds), expit(log_odds)
     speed = h0 * h1 * state.slope
     slope = (rise - state.mean * value) / speed
     if derivative == 1:
-        return np.asarray(_obstacle(test, log_odds, 1) - slope)
+        return np.asarray(slope)
     # v·F̃ is a mixture of F̃- and F̃+ to first order, so their bends are taken away.
     nudge = 1e-4 / np.maximum(state.slope, math.sqrt(1 / (t + test.time_scale)))
     ahead, behind = posterior_at(test.decision, t, x + nudge), posterior_at(test.decision, t, x - nudge)
     lower = state.mean_lower**2 + (ahead.mean_lower - behind.mean_lower) / (2 * nudge)
     upper = state.mean_upper**2 + (ahead.mean_upper - behind.mean_upper) / (2 * nudge)
-    return np.asarray(h0 * (value - h1 * slope) * lower + h1 * (value + h0 * slope) * upper - bend) / speed**2
+    return np.asarray((bend - h0 * (value - h1 * slope) * lower - h1 * (value + h0 * slope) * upper) / speed**2)
 
 
-def _obstacle(test: StandardTest, log_odds: Floats | float, derivative: int) -> Floats:
-    accept_h0, accept_h1 = test.false_negative_loss, test.false_positive_loss
-    if derivative:
-        return np.where(log_odds <= test.kink, accept_h0, -accept_h1)
-    return np.asarray(np.minimum(accept_h0 * expit(log_odds), accept_h1 * expit(-log_odds)))
+def obstacle(test: StandardTest, log_odds: Floats | float) -> Floats:
+    accept_h0, accept_h1 = test.false_negative_loss * expit(log_odds), test.false_positive_loss * expit(-log_odds)
+    return np.asarray(np.minimum(accept_h0, accept_h1))
 
 
 def _waiting(curves: Curves, lead: float, x: Floats, log_unit: Floats | float) -> Floats:
@@ -95,7 +90,8 @@ def _waiting(curves: Curves, lead: float, x: Floats, log_unit: Floats | float) -
 
 def _final(curves: Curves, t: float, x: Floats, log_unit: Floats) -> Floats:
     """The expected loss of a verdict at the curves' end and two derivatives in x, from time t."""
-    test, end = curves.test, min(curves.clock.horizon, curves.clock.time(curves.edges[0]))
+    test, last = curves.test, curves.edges[0]
+    end = test.horizon if last == math.inf else curves.clock.time(last)
     kink, spread = curves.panels[0, potentials.KINK_ROW, -1], math.sqrt(end - t)
     # Gauss rules two deviations wide, with an edge on the kink.
     low, high = (x.min() - kink) / spread - _DEVIATIONS, (x.max() - kink) / spread + _DEVIATIONS
