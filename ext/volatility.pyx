@@ -138,7 +138,7 @@ cdef class Volatility:
         return False
 
     cdef bint _resolved(self, Py_ssize_t degree) noexcept nogil:
-        """Whether the terms from degree - 1 on are negligible beside the smallest sample."""
+        """Whether the terms from degree - 1 on are negligible; the error is a tenth of them or less."""
         cdef Py_ssize_t field, k
         cdef double tail, smallest
         for field in range(self.fields):
@@ -146,6 +146,6 @@ cdef class Volatility:
             for k in range(self.degree + 1):
                 smallest = min(smallest, self.samples[field, k])
                 tail += fabs(self.series[field, k]) if k >= degree - 1 else 0
-            if not tail <= self.accuracy * smallest:
+            if not tail <= 10 * self.accuracy * smallest:
                 return False
         return True

@@ -42,25 +42,27 @@ class Grid(NamedTuple):
 
         `reach` ends early if the pilot lost the boundaries.
         """
-        first = max(min(first, reach.shape[1] - 4), 0)
+        if reach.shape[1] < 4:
+            return self.scaled(2)
+        first = min(first, reach.shape[1] - 4)
         roughness = np.abs(np.diff(reach[:, first:], 3)).max(axis=0)
         if reach.shape[1] < self.n_time:
             roughness = np.append(roughness[:-1], np.inf)
         # Whatever follows a jump says nothing until the jump is resolved.
         sound = int(np.argmax(np.append(roughness, np.inf) > JUMP))
         seen = slice(first, first + sound + 3)
-        grid = self._widened(reach[:, seen].max(initial=0))
-        grid = grid._crowded(steepness[..., seen].max(axis=-1))
-        if roughness.max() < 4 * ROUGHNESS:
-            return grid
-        shrink, known = np.ones(self.n_time), roughness[: sound + 3]
-        shrink[first + 2 : first + 2 + known.size] = np.clip(np.cbrt(known / ROUGHNESS), 1, 6)
-        return grid._warped(shrink)
+        grid = self
+        if roughness.max() > 4 * ROUGHNESS:
+            shrink, known = np.ones(self.n_time), roughness[: sound + 3]
+            shrink[first + 2 : first + 2 + known.size] = np.clip(np.cbrt(known / ROUGHNESS), 1, 6)
+            grid = self._warped(shrink)
+        return grid._widened(reach[:, seen].max())._crowded(steepness[..., seen].max(axis=-1))
 
     def _widened(self, reach: float) -> Self:
         """Keep the cells of the coarsest level, a quarter of these, under one unit of log-odds."""
         cells = 16 * math.ceil(reach / 4)
-        return self if cells <= self.cells else self._replace(cells=cells)
+        n_time = self.n_time if self.clock.warp is not None else max(self.n_time, 2 * cells)
+        return self if cells <= self.cells else self._replace(cells=cells, n_time=n_time)
 
     def _crowded(self, steepness: Floats) -> Self:
         """Crowd the nodes where the log-odds are much steeper than on average.
@@ -74,7 +76,7 @@ class Grid(NamedTuple):
             if (crowding < self.crowding + 0.4).all():
                 return self
             crowding = np.maximum(crowding, self.crowding)
-        cells = 64 * math.ceil(crowding.sum(axis=0).max())
+        cells = 16 * math.ceil(4 * crowding.sum(axis=0).max())
         return self._replace(cells=max(cells, self.cells), crowding=crowding)
 
     def _warped(self, shrink: Floats) -> Self:

@@ -1,89 +1,67 @@
-"""What a few grids say together: the extrapolated risk, boundaries and gain, and their errors."""
+"""The risk, boundaries and gain at any time, read from the finest levels."""
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
+from numpy.polynomial import polynomial
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from freeboundary._ext.interpolate import interpolate
 from freeboundary.arrays import Floats
-from freeboundary.methods.finite_difference.refinement import extrapolate, limit_and_error
+from freeboundary.methods.finite_difference.refinement import extrapolate
 from freeboundary.methods.finite_difference.sequential import start
 from freeboundary.methods.finite_difference.sequential.level import Level, kink_loss, other_side
-from freeboundary.methods.finite_difference.sequential.window import UNRESOLVED, WIDTH_TOL, Window
+from freeboundary.methods.finite_difference.sequential.window import Window
 from freeboundary.methods.results import ErrorEstimate
 from freeboundary.problems.late import late_gain, late_offsets
-from freeboundary.problems.standard import StandardTest
 
-DEPTH = 4
 SIGNS = np.array([[-1.0], [1.0]])
+# A boundary that runs off to infinity as t -> 0 gains at least log(2)/2 each time that t halves.
+RUNAWAY = 0.25
 
 
 class Limit:
-    """The limit of levels whose grids double. A single level is its own limit, with no error estimate."""
+    """The finest level as it is; `Extrapolation` corrects its risk and reach by the coarser ones."""
 
-    def __init__(
-        self, test: StandardTest, window: Window, levels: Sequence[Level], tol: float, accuracy: float
-    ) -> None:
-        self.test, self.window, self.levels = test, window, levels[-DEPTH - 1 :]
-        self.phase = levels[-1].phase
-        self.log_reach = levels[-1].log_reach
-        self.error = ErrorEstimate(math.inf, math.inf)
-        self.worst_error = self.window_error = math.inf
-        if len(levels) == 1:
-            self.risk = float(self._risks()[0][0])
-        else:
-            self._extrapolate(tol, accuracy)
+    def __init__(self, window: Window, levels: Sequence[Level]) -> None:
+        self.test, self.window, self.levels = levels[-1].test, window, levels
+        self.phase, self.log_reach = levels[-1].phase, levels[-1].log_reach
+        self.depth, self.resolved = 1, -math.inf
 
-    def _extrapolate(self, tol: float, accuracy: float) -> None:
-        promised = self.window.first_phase
-        # The first steps of a coarse grid resolve nothing, so the correction is held constant over them.
-        self.resolved = min(promised - 1, self.levels[-DEPTH:][0].phase[2])
-        at = np.maximum(self.phase, self.resolved)
-        log_reaches = np.array([interpolate(level.phase, level.log_reach, at) for level in self.levels])
-        limit, relative = limit_and_error(log_reaches, DEPTH)
-        self.log_reach = self.log_reach + np.clip(limit - log_reaches[-1], -1, 1)
-        first = max(int(self.phase.searchsorted(promised)) - 1, 0)
-        reach, relative = np.exp(self.log_reach[:, first:]), relative[:, first:]
-        boundary = float((reach * relative).max())
-        width = float((relative * reach / (reach + UNRESOLVED)).max())
+    @cached_property
+    def risk(self) -> float:
+        return float(self.risks()[0][-1])
 
-        risks, overpaid = self._risks()
-        risk, risk_error = limit_and_error(risks, DEPTH)
-        self.risk = float(risk)
-        value, early = (float(error / max(abs(risks[-1]), 1e-300)) for error in (risk_error, overpaid))
-        late = self._late_mismatch(boundary)
-        # Levels share the coefficients' error, so their differences do not show it.
-        self.error = ErrorEstimate(value + early + accuracy, max(boundary, late) + accuracy)
-        self.worst_error = max(value, boundary, tol * width / WIDTH_TOL)
-        self.window_error = max(self.error)
-
-    def _risks(self) -> tuple[Floats, float]:
+    def risks(self) -> tuple[Floats, float]:
+        """Each level's risk, and a bound on the error that comes of ending the march short of t = 0."""
         reach, earliest = np.exp(self.log_reach[:, -1]), self.window.clock.start
         if earliest:
             return start.risks_after_wait(self.test, self.levels, reach, earliest)
         return start.risks_at_zero(self.test, self.levels, reach), 0.0
 
-    def _late_mismatch(self, marching_error: float) -> float:
-        if self.window.late_error is None:
-            return 0.0
-        t = np.array([self.window.promised[1]])
-        measured = np.abs(SIGNS * self._reach(t) - late_offsets(self.test, t)).max()
-        return max(self.window.late_error, float(measured) - marching_error)
+    def early_errors(self) -> ErrorEstimate:
+        """What ending short of t = 0 costs the risk, and any boundary that has a finite limit there."""
+        risks, overpaid = self.risks()
+        reach = self.reach(np.arange(1.0, 6.0) * self.window.clock.start)
+        fourth_difference = np.abs(np.diff(reach, 4))[reach[:, 0] - reach[:, 1] <= RUNAWAY]
+        return ErrorEstimate(overpaid / max(abs(risks[-1]), 1e-300), float(fourth_difference.max(initial=0)))
 
     def offsets(self, t: Floats) -> Floats:
         late = self._late(t)
         if not late.any():
-            return SIGNS * self._reach(t)
-        offsets = SIGNS * self._reach(np.where(late, self.window.promised[1], t))
+            return SIGNS * self.reach(t)
+        offsets = SIGNS * self.reach(np.where(late, self.window.last, t))
         offsets[:, late] = late_offsets(self.test, t[late])
         return offsets
 
-    def _late(self, t: Floats) -> np.ndarray:
-        return t > (math.inf if self.window.late_error is None else self.window.promised[1])
+    def _late(self, t: Floats) -> NDArray[np.bool_]:
+        return t > (math.inf if self.window.late_error is None else self.window.last)
 
-    def _reach(self, t: Floats) -> Floats:
+    def reach(self, t: Floats) -> Floats:
+        """The marched boundaries' distances from the kink."""
         clock = self.window.clock
         phase = clock.phase(t)
         # Within the first step the boundaries close on the kink like the root of the time left.
@@ -96,32 +74,45 @@ class Limit:
     def _early_reach(self, t: Floats) -> Floats:
         """Before the march's end, in units of that time: a finite limit, or growth like log(1/t)."""
         known = np.arange(1.0, 5.0)
-        reach = self._reach(known * self.window.clock.start)
+        reach = self.reach(known * self.window.clock.start)
         growth = reach[:, :1] - reach[:, 1:2]
         with np.errstate(divide="ignore"):
-            unbounded = reach[:, :1] - np.maximum(growth, 0.05) * np.log2(t)
-        bounded = np.polynomial.polynomial.polyval(t, np.polynomial.polynomial.polyfit(known, reach.T, 3))
-        return np.where(growth > 0.05, unbounded, bounded)
+            unbounded = reach[:, :1] - np.maximum(growth, RUNAWAY) * np.log2(t)
+        bounded = np.maximum(polynomial.polyval(t, polynomial.polyfit(known, reach.T, 3)), reach[:, :1] / 2)
+        return np.where(growth > RUNAWAY, unbounded, bounded)
 
     def gain(self, t: Floats, log_odds: Floats, derivative: int) -> Floats:
-        gain, late = np.zeros(t.size), self._late(t)
+        gain, late, earliest = np.zeros(t.size), self._late(t), self.window.clock.start
         if late.any():
             gain[late] = late_gain(self.test, t[late], log_odds[late], derivative)
-        marched = np.clip(t, self.window.clock.start, self.window.clock.horizon)
-        offset, reach = log_odds - self.test.kink, self._reach(marched)
+        gain[~late] = self._marched_gain(np.maximum(t[~late], earliest), log_odds[~late], derivative)
+        if earliest:
+            gain *= 1 + self._early_growth * (1 - np.sqrt(np.minimum(t, earliest) / earliest))
+        return gain
+
+    @cached_property
+    def _early_growth(self) -> float:
+        """How much the gain must grow between the march's end and t = 0, to give the risk at the start."""
+        test = self.test
+        marched = self._marched_gain(np.array([self.window.clock.start]), np.array([test.start]), 0)[0]
+        loss = float(start.stopping_loss(test, test.start))
+        return float((loss - self.risk / test.start_weight) / marched - 1) if marched > 1e-3 * loss else 0.0
+
+    def _marched_gain(self, t: Floats, log_odds: Floats, derivative: int) -> Floats:
+        gain, offset, reach = np.zeros(t.size), log_odds - self.test.kink, self.reach(t)
         for side, on_side in enumerate((offset <= 0, offset > 0)):
-            inside = on_side & ~late & (np.abs(offset) < reach[side])
-            arguments = marched[inside], np.abs(offset[inside]), reach[side, inside]
+            inside = on_side & (np.abs(offset) < reach[side])
+            arguments = t[inside], np.abs(offset[inside]), reach[side, inside]
             gain[inside] = self._side_gain(side, *arguments)[derivative]
         return gain
 
     def _side_gain(self, side: int, t: Floats, distance: Floats, reach: Floats) -> tuple[Floats, ...]:
         """g - v and its two derivatives in probability, from q = log(v / g at the kink)."""
         phase = self.window.clock.phase(t)
-        shapes = np.array([level.shape(side, phase, distance / reach) for level in self.levels[-DEPTH:]])
-        shape = shapes[-1]
-        if len(shapes) > 1:
-            shape = np.where(phase > self.resolved, extrapolate(shapes, DEPTH), shape)
+        shapes = np.array(
+            [level.shape(side, phase, distance / reach) for level in self.levels[-self.depth :]]
+        )
+        shape = np.where(phase > self.resolved, extrapolate(shapes, self.depth), shapes[-1])
         q, slope, curvature = shape[0] * reach, shape[1], shape[2] / reach
         other = other_side(self.test, side)
         excess = other * np.expm1(distance)

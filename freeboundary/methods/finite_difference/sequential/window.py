@@ -1,7 +1,8 @@
 """Which times to march through. The boundaries before and after them follow from asymptotics."""
 
 import math
-from typing import NamedTuple
+from dataclasses import replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -18,15 +19,18 @@ UNRESOLVED = 1e-13
 
 class Window(NamedTuple):
     clock: Clock
-    promised: tuple[float, float]
-    """The marched times at which `tol` holds."""
+    last: float
+    """The latest marched time at which `tol` holds."""
     late_error: float | None
-    """With no horizon, the estimated error of the two-point law that takes over after `promised`."""
+    """With no horizon, the estimated error of the two-point law that takes over after `last`."""
 
     @property
     def first_phase(self) -> float:
         """The phase from which the march must be accurate."""
-        return math.log((self.clock.horizon - self.promised[1]) / (self.promised[1] + self.clock.scale))
+        return math.log((self.clock.horizon - self.last) / (self.last + self.clock.scale))
+
+    def earlier(self, factor: float) -> Self:
+        return self._replace(clock=replace(self.clock, start=factor * self.clock.start))
 
 
 def choose_window(test: StandardTest, tol: float, grading: float) -> Window:
@@ -37,12 +41,11 @@ def choose_window(test: StandardTest, tol: float, grading: float) -> Window:
         horizon, last, late_error = test.horizon, 0.99 * test.horizon, None
     if test.heavy_tails:
         # The filter may be infinite at t = 0, so the march ends just short of it.
-        patience = _smaller_loss(test) / test.cost
-        start = 0.01 * min(tol, 1e-4) ** (2 / 3) * min(last, test.time_scale, patience)
-        return Window(Clock(start, horizon, 0.0, grading), (start, last), late_error)
+        start = 1e-3 * min(last, test.time_scale)
+        return Window(Clock(start, horizon, 0.0, grading), last, late_error)
     equal_steps = grading == 1 and late_error is None
     scale = 1e9 * horizon if equal_steps else _early_scale(test, horizon)
-    return Window(Clock(0.0, horizon, scale, grading), (0.0, last), late_error)
+    return Window(Clock(0.0, horizon, scale, grading), last, late_error)
 
 
 def _smaller_loss(test: StandardTest) -> float:

@@ -1,0 +1,55 @@
+"""The limit of levels whose grids double, with its error."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from freeboundary._ext.interpolate import interpolate
+from freeboundary.methods.finite_difference.refinement import limit_and_error
+from freeboundary.methods.finite_difference.sequential.level import Level
+from freeboundary.methods.finite_difference.sequential.limit import SIGNS, Limit
+from freeboundary.methods.finite_difference.sequential.window import UNRESOLVED, WIDTH_TOL, Window
+from freeboundary.methods.results import ErrorEstimate
+from freeboundary.problems.late import late_offsets
+
+
+class Extrapolation(Limit):
+    """`accuracy` bounds the error that all the levels share, which their differences cannot show."""
+
+    def __init__(self, window: Window, levels: Sequence[Level], tol: float, accuracy: float) -> None:
+        super().__init__(window, levels[-5:])
+        self.tol, self.accuracy = tol, accuracy
+        # The first steps of a coarse grid resolve nothing, so the correction is held constant over them.
+        self.resolved = min(window.first_phase - 1, levels[-4:][0].phase[2])
+        at = np.maximum(self.phase, self.resolved)
+        log_reaches = np.array([interpolate(level.phase, level.log_reach, at) for level in self.levels])
+        first = max(int(self.phase.searchsorted(window.first_phase)) - 1, 0)
+        reach = np.exp(self.log_reach[:, first:])
+        # A coarse level that has not begun to converge does more harm than good.
+        limits = {depth: limit_and_error(log_reaches, depth) for depth in range(3, min(len(levels), 4) + 1)}
+        self.depth = min(limits, key=lambda depth: (reach * limits[depth][1][:, first:]).max())
+        limit, relative = limits[self.depth]
+        self.log_reach = self.log_reach + np.clip(limit - log_reaches[-1], -1, 1)
+        absolute = reach * relative[:, first:]
+        risks = self.risks()[0]
+        risk, risk_error = limit_and_error(risks, self.depth)
+        self.risk = float(risk)
+        self.marching = ErrorEstimate(float(risk_error / max(abs(risks[-1]), 1e-300)), float(absolute.max()))
+        self.worst_error = max(*self.marching, tol / WIDTH_TOL * (absolute / (reach + UNRESOLVED)).max())
+        self._estimate: ErrorEstimate | None = None
+
+    def estimate(self) -> ErrorEstimate:
+        """The error of the march, and of what stands in for it at the earliest and latest times."""
+        if self._estimate is None:
+            value, boundary = self.marching
+            early = self.early_errors() if self.window.clock.start else ErrorEstimate(0.0, 0.0)
+            boundary = max(boundary, self._late_error(), min(early.boundary, 0.9 * self.tol))
+            self._estimate = ErrorEstimate(value + early.value + self.accuracy, boundary + self.accuracy)
+        return self._estimate
+
+    def _late_error(self) -> float:
+        if self.window.late_error is None:
+            return 0.0
+        t = np.array([self.window.last])
+        mismatch = np.abs(SIGNS * self.reach(t) - late_offsets(self.test, t)).max()
+        return max(self.window.late_error, float(mismatch) - self.marching.boundary)
