@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import freeboundary as fb
-from freeboundary._ext.stepper import Stepper
+from freeboundary._ext.march import March
 from tests.references import standard_test
 
 
@@ -16,11 +16,13 @@ def test_each_step_satisfies_the_complementarity_conditions(predictor):
     pi = np.linspace(0, 1, 81)
     t = 1 - np.linspace(0, 1, 31) ** 3
     dt, obstacle = -np.diff(t), -np.minimum(pi, 1 - pi)
-    diffusion = standard_test().volatility(t[1:, None], pi) ** 2 / 2
-    zero, running, obstacles = (np.broadcast_to(field, diffusion.shape) for field in (0.0, -0.05, obstacle))
-    values, contacts, *_ = Stepper(obstacle, 0, predictor).march(
-        pi, dt, diffusion, zero, zero, running, obstacles
-    )
+    volatility = standard_test().volatility(t[1:, None], pi)
+    # Marking every node as a corner turns off the correction between nodes, which leaves the bare step.
+    march = March(0, predictor, (False, False), t.size, np.ones(pi.size, np.uint8), False)
+    march.restart(obstacle[None], 0)
+    zero, running = np.zeros((1, 1)), np.full((1, 1), -0.05)
+    assert march.advance(np.arange(1, t.size), dt, pi[None], volatility, zero, zero, running, obstacle[None])
+    values, contacts, diffusion = march.values[1:], march.contact[1:].astype(bool), volatility**2 / 2
 
     before, old_rate = obstacle[1:-1], 0
     for k, (value, contact) in enumerate(zip(values, contacts[:, 1:-1], strict=True)):
