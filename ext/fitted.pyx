@@ -143,7 +143,7 @@ cdef class FittedMarch:
     cdef readonly Stepper stepper
     cdef Volatility volatility
     cdef Py_ssize_t cells, kink, size, misfits
-    cdef double kink_probability, kink_strength, accuracy
+    cdef double kink_probability, kink_loss, accuracy
     cdef const double[::1] fraction
     cdef double[:, ::1] storage, rates
     cdef double *offset
@@ -162,14 +162,14 @@ cdef class FittedMarch:
     # and the error in log-odds that comes of the two differing.
     cdef double[2] width, found, boundary, misfit
 
-    def __init__(self, test, fraction, Py_ssize_t cells, double accuracy, double omega, bint predictor):
+    def __init__(self, test, fraction, Py_ssize_t cells, double accuracy, fits, double omega, bint predictor):
         self.fraction, self.cells, self.accuracy = fraction, cells, accuracy
         self.size, self.kink = len(fraction), len(fraction) // 2
         self.stepper = Stepper(np.zeros(self.size), omega, predictor)
-        self.volatility = Volatility(test, self.size, accuracy)
+        self.volatility = Volatility(test, self.size, accuracy, fits)
         losses = test.false_positive_loss + test.false_negative_loss
         self.kink_probability = test.false_positive_loss / losses
-        self.kink_strength = self.kink_probability * test.false_negative_loss
+        self.kink_loss = self.kink_probability * test.false_negative_loss
         self.storage, self.rates = np.zeros((15, self.size)), np.zeros((RATES, self.size))
         self.offset, self.spread, self.cost = &self.storage[0, 0], &self.storage[1, 0], &self.storage[2, 0]
         self.distance, self.slope = &self.storage[3, 0], &self.storage[4, 0]
@@ -188,7 +188,7 @@ cdef class FittedMarch:
         - (3, side, step): the boundary's distance, and the slope of the log-odds at the kink and at the
           boundary over its mean between them;
         - (2, side, row, column): distances and gains at the steps `rows` and the nodes `columns`;
-        - (2, side, node): the same at every node of the last step.
+        - (2, side, node): distances and values at every node of the last step.
         """
         cdef double[:, ::1] history = np.empty((2, t.shape[0]))
         cdef double[:, :, ::1] trace = np.ones((3, 2, t.shape[0])), last = np.empty((2, 2, self.cells + 1))
@@ -222,7 +222,8 @@ cdef class FittedMarch:
             for side in range(2):
                 for j in range(self.cells + 1):
                     node = self._node(side, j)
-                    last[0, side, j], last[1, side, j] = self.distance[node], self.stepper.value[node]
+                    last[0, side, j] = self.distance[node]
+                    last[1, side, j] = self.kink_loss * self.old_mesh.tail[node] - self.stepper.value[node]
         return np.asarray(trace), np.asarray(kept), np.asarray(last)
 
     cdef inline Py_ssize_t _node(self, Py_ssize_t side, Py_ssize_t from_kink) noexcept nogil:
@@ -230,16 +231,16 @@ cdef class FittedMarch:
 
     cdef double _rough_width(self, double remaining) noexcept nogil:
         """The width after one implicit step with frozen coefficients: exact when the region is narrow."""
-        cdef double gap = self.volatility.centre_gap
+        cdef double gap = self.volatility.now.gap
         cdef double reach = 1 / sqrt(2 / remaining + gap * gap)
-        return reach * asinh(self.kink_strength * gap / (4 * self.volatility.centre_cost * reach))
+        return reach * asinh(self.kink_loss * gap / (4 * self.volatility.now.cost * reach))
 
     cdef double _theta(self, Py_ssize_t k, double elapsed, double horizon) noexcept nogil:
         """Where waits are short, step implicitly over the horizon's thin layer, whose error is forgotten."""
         if elapsed > 0.004:
             return implicit_weight(k)
         cdef double width = self._rough_width(INFINITY)
-        cdef double wait = width * min(width, 2 / self.volatility.centre_gap)
+        cdef double wait = width * min(width, 2 / self.volatility.now.gap)
         return 1 if 10 * wait < 0.005 * horizon else implicit_weight(k)
 
     cdef int _fit_mesh(self, double dt, double theta) except -1 nogil:
@@ -262,7 +263,7 @@ cdef class FittedMarch:
 
     cdef void _accept(self, Py_ssize_t k, double dt) noexcept nogil:
         cdef double narrower = min(self.width[0], self.width[1])
-        cdef double stiffness = dt * (1 / (narrower * narrower) + self.volatility.centre_gap ** 2)
+        cdef double stiffness = dt * (1 / (narrower * narrower) + self.volatility.now.gap ** 2)
         self.stepper.accept()
         self.still_rate = &self.rates[k % RATES, 0]
         _remove_motion(self.stepper.value, self.stepper.rate, self.stepper.lcp.push, self.gap, self.drift,
@@ -286,8 +287,8 @@ cdef class FittedMarch:
         if self.volatility.fields == 2:
             for i in range(self.size):
                 self.running[i] = -self.cost[i]
-        self.running[kink] = (2 * self.kink_strength * self.diffusion[kink]
-                              / (self.gap[kink - 1] + self.gap[kink]) - self.volatility.centre_cost)
+        self.running[kink] = (2 * self.kink_loss * self.diffusion[kink]
+                              / (self.gap[kink - 1] + self.gap[kink]) - self.volatility.now.cost)
         for i in range(kink - self.cells + 1):
             push[i] = push[self.size - 1 - i] = 1
         if not self.stepper.attempt(

@@ -3,7 +3,9 @@
 Both are smooth in the signal, so on a fine mesh a Chebyshev series stands in for the filter.
 """
 
-from libc.math cimport INFINITY, M_PI, NAN, cos, exp, fabs, log1p
+from libc.math cimport INFINITY, NAN, exp, fabs, log1p
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
 
 from freeboundary._ext.filter cimport Filter, Sides
 from freeboundary._ext.simd cimport Input, Output, vectorised
@@ -12,13 +14,44 @@ import numpy as np
 
 cdef enum:
     RUNGS = 13
-    FINEST = 384  # Every degree divides this, so one table of cosines serves them all.
     WIDTH = 200
+    SLOTS = 4096
 
 cdef Py_ssize_t[RUNGS] DEGREES = [2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192]
-cdef double[2 * FINEST] COSINES = [cos(M_PI * j / FINEST) for j in range(2 * FINEST)]
-# A series covers this much more than was asked, so that a small move of the mesh can reuse it.
-cdef double SLACK = 1.04
+# For each rung, T_k at its points in rising order, as a square matrix that begins at FIRST_COSINE.
+cdef Py_ssize_t[::1] FIRST_COSINE = np.cumsum([0] + [(degree + 1) ** 2 for degree in DEGREES])
+cdef double[::1] COSINES = np.concatenate([
+    np.cos(np.outer(np.linspace(np.pi, 0, degree + 1), np.arange(degree + 1))).ravel() for degree in DEGREES
+])
+# A series covers three cells more than was asked, up to this part, so that a nearby mesh can reuse it.
+cdef double SLACK = 0.1
+
+
+cdef class Fits:
+    """The series that one solve has fitted, by time. Its grids nest, so each meets the others' times."""
+
+    def __init__(self):
+        self.times, self.slots = np.full(SLOTS, -1.0), np.empty(SLOTS, np.intp)
+        self.store = np.empty(SLOTS * 64)
+
+    cdef Py_ssize_t _slot(self, double t) noexcept nogil:
+        cdef uint64_t bits
+        memcpy(&bits, &t, 8)
+        return bits * <uint64_t> 0x9E3779B97F4A7C15 >> 52
+
+    cdef Fit* find(self, double t) noexcept nogil:
+        cdef Py_ssize_t slot = self._slot(t)
+        return <Fit*> &self.store[self.slots[slot]] if self.times[slot] == t else NULL
+
+    cdef void keep(self, double t, Fit fit, const double* series, Py_ssize_t fields) noexcept nogil:
+        """Remember a fit and, right after it, its series; once the store is full, do nothing."""
+        cdef Py_ssize_t slot = self._slot(t), head = sizeof(Fit) // 8, terms = fit.degree + 1, field
+        if self.used + head + fields * terms <= self.store.shape[0]:
+            self.times[slot], self.slots[slot] = t, self.used
+            memcpy(&self.store[self.used], &fit, sizeof(Fit))
+            for field in range(fields):
+                memcpy(&self.store[self.used + head + field * terms], series + field * WIDTH, 8 * terms)
+            self.used += head + fields * terms
 
 
 cdef vectorised _transform(Input samples, Input cosines, Output series, Py_ssize_t degree) noexcept nogil:
@@ -29,7 +62,7 @@ cdef vectorised _transform(Input samples, Input cosines, Output series, Py_ssize
     for j in range(degree + 1):
         weight = samples[j] * (2.0 if 0 < j < degree else 1.0) / degree
         for k in range(degree + 1):
-            series[k] += weight * cosines[j * WIDTH + k]
+            series[k] += weight * cosines[j * (degree + 1) + k]
     series[0] /= 2
     series[degree] /= 2
 
@@ -61,43 +94,54 @@ cdef inline double _log_total(Sides sides) noexcept nogil:
 cdef class Volatility:
     """Points are offsets in the signal from the kink, at most `size` at a time and in rising order."""
 
-    def __init__(self, test, Py_ssize_t size, double accuracy):
+    def __init__(self, test, Py_ssize_t size, double accuracy, Fits fits):
         self.decision, self.belief, self.cost, self.kink = test.decision, test.belief, test.cost, test.kink
-        self.accuracy, self.fields, self.rung, self.t = accuracy, 1 + test.reweighted, 2, NAN
-        self.samples, self.series = np.empty((4, max(size, WIDTH))), np.empty((2, WIDTH))
-        self.cosines, self.filters = np.empty((WIDTH, WIDTH)), np.empty((max(size, WIDTH), 4))
+        self.accuracy, self.fields, self.rung, self.t, self.fits = accuracy, 1 + test.reweighted, 2, NAN, fits
+        self.samples, self.series = np.empty((8, max(size, WIDTH))), np.empty((2, WIDTH))
 
     cdef void move_to(self, double t) noexcept nogil:
         cdef Sides sides
-        cdef double before = self.centre, elapsed = t - self.t
+        cdef Py_ssize_t field
+        cdef double before = self.now.centre, elapsed = t - self.t
         cdef bint started = elapsed == elapsed
-        self.centre = self.decision.invert(t, self.kink, before + self.speed * elapsed if started else 0,
-                                           &sides)
-        self.speed = (self.centre - before) / elapsed if started and elapsed else 0
-        self.t, self.low, self.high = t, INFINITY, -INFINITY
-        self._convert(&sides, &self.centre, 1, &self.centre_gap, &self.centre_cost)
+        cdef Fit* known = self.fits.find(t)
+        self.t = t
+        if known == NULL:
+            self.now.centre = self.decision.invert(
+                t, self.kink, before + self.speed * elapsed if started else 0, &sides)
+            self._convert(&sides, &self.now.centre, 1, &self.now.gap, &self.now.cost)
+            self.now.low, self.now.high = INFINITY, -INFINITY
+        else:
+            self.now = known[0]
+            for field in range(self.fields):
+                memcpy(&self.series[field, 0], <double*> (known + 1) + field * (known.degree + 1),
+                       8 * (known.degree + 1))
+        self.speed = (self.now.centre - before) / elapsed if started and elapsed else 0
 
     cdef void evaluate(self, const double* offset, Py_ssize_t count, double* gap,
                        double* cost) noexcept nogil:
         """Fill `gap`, and `cost` too if it varies."""
         cdef double first = offset[0], last = offset[count - 1]
         cdef Py_ssize_t field
-        if first < self.low or last > self.high or self.high - self.low > 2 * (last - first):
-            self.low, self.high = SLACK * first, SLACK * last
-            self.interpolating = self._fit(count)
-        if not self.interpolating:
+        if first < self.now.low or last > self.now.high or self.now.high - self.now.low > 2 * (last - first):
+            self.now.low = first - min(3 * (offset[1] - first), -SLACK * first)
+            self.now.high = last + min(3 * (last - offset[count - 2]), SLACK * last)
+            self.now.degree = self._fit(count)
+            if self.now.degree:
+                self.fits.keep(self.t, self.now, &self.series[0, 0], self.fields)
+        if not self.now.degree:
             self._sample(offset, count, gap, cost)
             return
         for field in range(self.fields):
-            _clenshaw(&self.series[field, 0], self.degree, offset, self.low, self.high,
+            _clenshaw(&self.series[field, 0], self.now.degree, offset, self.now.low, self.now.high,
                       cost if field else gap, &self.samples[3, 0], count)
 
     cdef void _sample(self, const double* offset, Py_ssize_t count, double* gap, double* cost) noexcept nogil:
         cdef Py_ssize_t i
         cdef double* x = &self.samples[3, 0]
-        cdef Sides* sides = <Sides*> &self.filters[0, 0]
+        cdef Sides* sides = <Sides*> &self.samples[4, 0]
         for i in range(count):
-            x[i] = self.centre + offset[i]
+            x[i] = self.now.centre + offset[i]
         self.decision.fill(self.t, x, count, sides)
         self._convert(sides, x, count, gap, cost)
 
@@ -114,36 +158,33 @@ cdef class Volatility:
                 # is too narrow to matter. A smooth ceiling keeps it in range.
                 cost[i] = self.cost / (exp(cost[i] - _log_total(sides[i])) + 1e-40 * gap[i])
 
-    cdef bint _fit(self, Py_ssize_t most) noexcept nogil:
-        """Find a series of the lowest degree that resolves both fields, unless it needs `most` samples."""
-        cdef Py_ssize_t j, k, field, stride
+    cdef Py_ssize_t _fit(self, Py_ssize_t most) noexcept nogil:
+        """Fit series of the lowest degree that resolves both fields, or return 0 if it takes `most` samples."""
+        cdef Py_ssize_t j, field, degree
+        cdef double middle = (self.now.high + self.now.low) / 2, half = (self.now.high - self.now.low) / 2
+        cdef double* cosines
         while DEGREES[self.rung] < most:
-            if self.degree != DEGREES[self.rung]:
-                self.degree = DEGREES[self.rung]
-                stride = FINEST // self.degree
-                for j in range(self.degree + 1):
-                    for k in range(self.degree + 1):
-                        self.cosines[j, k] = COSINES[(self.degree - j) * k * stride % (2 * FINEST)]
-            for j in range(self.degree + 1):
-                self.samples[2, j] = (self.high + self.low + (self.high - self.low) * self.cosines[j, 1]) / 2
-            self._sample(&self.samples[2, 0], self.degree + 1, &self.samples[0, 0], &self.samples[1, 0])
+            degree, cosines = DEGREES[self.rung], &COSINES[FIRST_COSINE[self.rung]]
+            for j in range(degree + 1):
+                self.samples[2, j] = middle + half * cosines[j * (degree + 1) + 1]
+            self._sample(&self.samples[2, 0], degree + 1, &self.samples[0, 0], &self.samples[1, 0])
             for field in range(self.fields):
-                _transform(&self.samples[field, 0], &self.cosines[0, 0], &self.series[field, 0], self.degree)
-            if self._resolved(self.degree):
-                self.rung -= self.rung > 0 and self._resolved(DEGREES[self.rung - 1])
-                return True
+                _transform(&self.samples[field, 0], cosines, &self.series[field, 0], degree)
+            if self._resolved(degree, degree):
+                self.rung -= self.rung > 0 and self._resolved(degree, DEGREES[self.rung - 1])
+                return degree
             if self.rung == RUNGS - 1:
                 break
             self.rung += 1
-        return False
+        return 0
 
-    cdef bint _resolved(self, Py_ssize_t degree) noexcept nogil:
+    cdef bint _resolved(self, Py_ssize_t fitted, Py_ssize_t degree) noexcept nogil:
         """Whether the terms from degree - 1 on are negligible; the error is a tenth of them or less."""
         cdef Py_ssize_t field, k
         cdef double tail, smallest
         for field in range(self.fields):
             tail, smallest = 0, INFINITY
-            for k in range(self.degree + 1):
+            for k in range(fitted + 1):
                 smallest = min(smallest, self.samples[field, k])
                 tail += fabs(self.series[field, k]) if k >= degree - 1 else 0
             if not tail <= 10 * self.accuracy * smallest:

@@ -2,13 +2,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from freeboundary._ext.stepper import Stepper
+from freeboundary._ext.volatility import Fits
 from freeboundary.arrays import Floats
 from freeboundary.problems.standard import StandardTest
 
 class FittedMarch:
     stepper: Stepper
     def __init__(
-        self, test: StandardTest, fraction: Floats, cells: int, accuracy: float, omega: float, predictor: bool
+        self,
+        test: StandardTest,
+        fraction: Floats,
+        cells: int,
+        accuracy: float,
+        fits: Fits,
+        omega: float,
+        predictor: bool,
     ) -> None: ...
     def run(
         self,

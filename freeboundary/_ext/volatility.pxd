@@ -1,21 +1,39 @@
 from freeboundary._ext.filter cimport Filter, Sides
 
 
+cdef struct Fit:
+    # The signal at the kink, and the two coefficients there.
+    double centre
+    double gap
+    double cost
+    # The offsets that the series cover, and their degree, which is 0 where the filter is asked directly.
+    double low
+    double high
+    long long degree
+
+
+cdef class Fits:
+    cdef double[::1] times, store
+    cdef Py_ssize_t[::1] slots
+    cdef Py_ssize_t used
+
+    cdef Py_ssize_t _slot(self, double t) noexcept nogil
+    cdef Fit* find(self, double t) noexcept nogil
+    cdef void keep(self, double t, Fit fit, const double* series, Py_ssize_t fields) noexcept nogil
+
+
 cdef class Volatility:
     cdef Filter decision, belief
-    cdef double cost, kink, accuracy
-    # The current time, the signal at the kink then, and the two coefficients there.
-    cdef double t, centre, speed, centre_gap, centre_cost
-
-    cdef Py_ssize_t rung, degree, fields
-    cdef bint interpolating
-    cdef double low, high
-    cdef double[:, ::1] samples, series, cosines, filters
+    cdef Fits fits
+    cdef double cost, kink, accuracy, t, speed
+    cdef Fit now
+    cdef Py_ssize_t rung, fields
+    cdef double[:, ::1] samples, series
 
     cdef void move_to(self, double t) noexcept nogil
     cdef void evaluate(self, const double* offset, Py_ssize_t count, double* gap, double* cost) noexcept nogil
     cdef void _sample(self, const double* offset, Py_ssize_t count, double* gap, double* cost) noexcept nogil
     cdef void _convert(self, Sides* sides, const double* x, Py_ssize_t count, double* gap,
                        double* cost) noexcept nogil
-    cdef bint _fit(self, Py_ssize_t most) noexcept nogil
-    cdef bint _resolved(self, Py_ssize_t degree) noexcept nogil
+    cdef Py_ssize_t _fit(self, Py_ssize_t most) noexcept nogil
+    cdef bint _resolved(self, Py_ssize_t fitted, Py_ssize_t degree) noexcept nogil

@@ -1,6 +1,7 @@
 """The limit of levels whose grids double, with its error."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -31,25 +32,30 @@ class Extrapolation(Limit):
         limit, relative = limits[self.depth]
         self.log_reach = self.log_reach + np.clip(limit - log_reaches[-1], -1, 1)
         absolute = reach * relative[:, first:]
-        risks = self.risks()[0]
-        risk, risk_error = limit_and_error(risks, self.depth)
-        self.risk = float(risk)
-        self.marching = ErrorEstimate(float(risk_error / max(abs(risks[-1]), 1e-300)), float(absolute.max()))
-        self.worst_error = max(*self.marching, tol / WIDTH_TOL * (absolute / (reach + UNRESOLVED)).max())
-        self._estimate: ErrorEstimate | None = None
+        self.boundary_error = float(absolute.max())
+        self.worst_error = max(self.boundary_error, tol / WIDTH_TOL * (absolute / (reach + UNRESOLVED)).max())
+        if self.worst_error <= tol:
+            self.worst_error = max(self.worst_error, self._risk_and_error[1])
+
+    @cached_property
+    def risk(self) -> float:
+        return self._risk_and_error[0]
+
+    @cached_property
+    def _risk_and_error(self) -> tuple[float, float]:
+        risk, error = limit_and_error(self.risks[0], self.depth)
+        return float(risk), float(error / max(abs(risk), 1e-300))
 
     def estimate(self) -> ErrorEstimate:
         """The error of the march, and of what stands in for it at the earliest and latest times."""
-        if self._estimate is None:
-            value, boundary = self.marching
-            early = self.early_errors() if self.window.clock.start else ErrorEstimate(0.0, 0.0)
-            boundary = max(boundary, self._late_error(), min(early.boundary, 0.9 * self.tol))
-            self._estimate = ErrorEstimate(value + early.value + self.accuracy, boundary + self.accuracy)
-        return self._estimate
+        early = self.early_errors() if self.window.clock.start else ErrorEstimate(0.0, 0.0)
+        boundary = max(self.boundary_error, self._late_error, min(early.boundary, 0.9 * self.tol))
+        return ErrorEstimate(self._risk_and_error[1] + early.value + self.accuracy, boundary + self.accuracy)
 
+    @cached_property
     def _late_error(self) -> float:
         if self.window.late_error is None:
             return 0.0
         t = np.array([self.window.last])
         mismatch = np.abs(SIGNS * self.reach(t) - late_offsets(self.test, t)).max()
-        return max(self.window.late_error, float(mismatch) - self.marching.boundary)
+        return max(self.window.late_error, float(mismatch) - self.boundary_error)

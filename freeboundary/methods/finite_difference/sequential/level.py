@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from freeboundary._ext.fitted import FittedMarch
 from freeboundary._ext.interpolate import interpolate, interpolate_moving
+from freeboundary._ext.volatility import Fits
 from freeboundary.arrays import Floats
 from freeboundary.methods.finite_difference.sequential.grid import Grid
 from freeboundary.methods.finite_difference.psor import PSOR
@@ -33,7 +34,7 @@ class Level:
     kept: Floats
     """Distances and gains, shape (2, side, row, column)."""
     last: Floats
-    """Distances and gains at the last step, shape (2, side, node)."""
+    """Distances and values at the last step, shape (2, side, node)."""
     work: Work
 
     @property
@@ -43,9 +44,7 @@ class Level:
 
     def last_value(self, side: int, distance: Floats) -> Floats:
         """The value at the last step, within the mesh. Unlike the gain, it keeps its relative accuracy."""
-        nodes, gain = self.last[:, side]
-        value = kink_loss(self.test) / (1 + other_side(self.test, side) * np.expm1(nodes)) - gain
-        return interpolate(nodes, value[None], distance)[0]
+        return interpolate(self.last[0, side], self.last[1, side : side + 1], distance)[0]
 
     def shape(self, side: int, phase: Floats, fraction: Floats) -> Floats:
         """log(v / g at the kink) per unit of reach, with two derivatives in the fraction of the reach.
@@ -76,11 +75,13 @@ def other_side(test: StandardTest, side: int) -> float:
     return kink_loss(test) / (test.false_negative_loss if side else test.false_positive_loss)
 
 
-def solve_level(test: StandardTest, grid: Grid, accuracy: float, lcp: PSOR, patience: int = 8) -> Level:
+def solve_level(
+    test: StandardTest, grid: Grid, accuracy: float, fits: Fits, lcp: PSOR, patience: int = 8
+) -> Level:
     """`accuracy` is that of the coefficients and of the mesh's fit, which may miss it `patience` times."""
     steps = grid.clock.steps(grid.n_time)
     rows, columns = _spread(grid.n_time, KEPT_ROWS), _spread(grid.cells + 1, KEPT_COLUMNS)
-    march = FittedMarch(test, grid.fractions(), grid.cells, accuracy, *lcp.settings)
+    march = FittedMarch(test, grid.fractions(), grid.cells, accuracy, fits, *lcp.settings)
     trace, kept, last = march.run(*steps, rows, columns, patience)
     solver = march.stepper.lcp
     work = Work(2 * grid.cells, grid.n_time, 1, march.stepper.steps, solver.direct_solves, solver.sweeps)
@@ -89,5 +90,7 @@ def solve_level(test: StandardTest, grid: Grid, accuracy: float, lcp: PSOR, pati
 
 def _spread(count: int, most: int) -> NDArray[np.intp]:
     """Indices from 0 to count - 1, evenly thinned to about `most`."""
+    if count <= most:
+        return np.arange(count)
     kept = math.ceil((count - 1) / math.ceil((count - 1) / most))
     return np.arange(kept + 1) * (count - 1) // kept

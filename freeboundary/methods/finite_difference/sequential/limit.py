@@ -33,8 +33,9 @@ class Limit:
 
     @cached_property
     def risk(self) -> float:
-        return float(self.risks()[0][-1])
+        return float(self.risks[0][-1])
 
+    @cached_property
     def risks(self) -> tuple[Floats, float]:
         """Each level's risk, and a bound on the error that comes of ending the march short of t = 0."""
         reach, earliest = np.exp(self.log_reach[:, -1]), self.window.clock.start
@@ -44,7 +45,7 @@ class Limit:
 
     def early_errors(self) -> ErrorEstimate:
         """What ending short of t = 0 costs the risk, and any boundary that has a finite limit there."""
-        risks, overpaid = self.risks()
+        risks, overpaid = self.risks
         reach = self.reach(np.arange(1.0, 6.0) * self.window.clock.start)
         fourth_difference = np.abs(np.diff(reach, 4))[reach[:, 0] - reach[:, 1] <= RUNAWAY]
         return ErrorEstimate(overpaid / max(abs(risks[-1]), 1e-300), float(fourth_difference.max(initial=0)))

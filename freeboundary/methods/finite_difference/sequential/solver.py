@@ -6,6 +6,7 @@ from itertools import chain, takewhile
 
 import numpy as np
 
+from freeboundary._ext.volatility import Fits
 from freeboundary.methods.finite_difference.psor import PSOR
 from freeboundary.methods.finite_difference.refinement import Plan, refine
 from freeboundary.methods.finite_difference.sequential.extrapolation import Extrapolation
@@ -33,7 +34,7 @@ def _solve_to(test: StandardTest, plan: Plan, tol: float) -> SequentialResult:
     # Steps that are hardly graded converge at first order, where the estimate is half the error.
     target = tol * (0.9 if plan.grading >= 2 else 0.4)
     accuracy = 1e-3 * min(tol, 1e-3)
-    solve_on = partial(solve_level, test, accuracy=accuracy, lcp=plan.lcp)
+    solve_on = partial(solve_level, test, accuracy=accuracy, fits=Fits(), lcp=plan.lcp)
     for ends_tol in (tol, tol / 100, tol / 1e4):
         window, grid, pilot = run_pilots(choose_window(test, ends_tol, plan.grading), solve_on, ends_tol)
         assess = partial(Extrapolation, window, tol=tol, accuracy=accuracy)
@@ -62,11 +63,11 @@ def _levels(grid: Grid, pilot: Level, solve_on: Callable[[Grid], Level]) -> Iter
 
 
 def _solve_on(test: StandardTest, plan: Plan, n_space: int, n_time: int) -> SequentialResult:
-    solve_on = partial(solve_level, test, accuracy=1e-3 * HAND_TOL, lcp=PSOR())
+    solve_on = partial(solve_level, test, accuracy=1e-3 * HAND_TOL, fits=Fits(), lcp=PSOR())
     window, grid, _ = run_pilots(choose_window(test, HAND_TOL, plan.grading), solve_on, HAND_TOL)
     accuracy = max(1e-3 / min(n_space, n_time) ** 2, 1e-10)
     grid = grid._replace(cells=n_space // 2, n_time=n_time)
-    level = solve_level(test, grid, accuracy, plan.lcp, patience=n_time)
+    level = solve_level(test, grid, accuracy, Fits(), plan.lcp, patience=n_time)
     if not level.complete:
         raise ConvergenceError(
             f"the grid n_space={n_space}, n_time={n_time} is too coarse to follow this test's boundaries; "

@@ -50,8 +50,10 @@ def risks_after_wait(
 
 def _value(level: Level, side: int, distance: Floats) -> Floats:
     """The level's value; a coarse mesh may end short of the extrapolated boundary."""
-    beyond = stopping_loss(level.test, level.test.kink + (2 * side - 1) * distance)
-    return np.where(distance < level.last[0, side, -1], level.last_value(side, distance), beyond)
+    value, beyond = level.last_value(side, distance), distance > level.last[0, side, -1]
+    if np.count_nonzero(beyond):
+        value[beyond] = stopping_loss(level.test, level.test.kink + (2 * side - 1) * distance[beyond])
+    return value
 
 
 def _quadrature(edges: Floats, sd: float) -> tuple[Floats, Floats]:
