@@ -84,4 +84,4 @@ class Ending:
             false_negative_loss=test.false_negative_loss,
             loss="linear",
         )
-        return solve_to(twin.standard, self.tol, to_horizon=True).curves
+        return solve_to(twin.standard, self.tol).curves

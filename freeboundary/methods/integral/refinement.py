@@ -40,11 +40,11 @@ def own_edges(curves: Curves, window: Window) -> tuple[float, ...]:
     return curves.edges if window.handover == NEVER else curves.edges[2:]
 
 
-def solve_to(test: StandardTest, tol: float, *, to_horizon: bool = False) -> Solved:
+def solve_to(test: StandardTest, tol: float) -> Solved:
     grids = iterations = 0
     for tightening in TIGHTENINGS:
         resolution = Resolution.meeting(max(tightening * min(tol, LOOSEST), 3 * ROUNDING))
-        window = choose_window(test, resolution.tol, to_horizon)
+        window = choose_window(test, resolution.tol)
         coarse = march_adaptively(test, window, resolution)
         edges = own_edges(coarse.curves, window)[1:]
         fine = march_along(coarse.curves, window, edges, resolution.finer())

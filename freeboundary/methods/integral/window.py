@@ -27,7 +27,7 @@ class Window(NamedTuple):
     """The half-width in x that the region would have at the horizon if it stayed narrow."""
 
 
-def choose_window(test: StandardTest, tol: float, to_horizon: bool = False) -> Window:
+def choose_window(test: StandardTest, tol: float) -> Window:
     horizon, scale = test.horizon, test.time_scale
     beginning = choose_beginning(test, tol)
     origin = beginning.floor
@@ -36,7 +36,7 @@ def choose_window(test: StandardTest, tol: float, to_horizon: bool = False) -> W
         slope, reach = _slope_and_reach(test, horizon)
         layer = min(0.01 * horizon, reach**2, slope**-2)
     # A horizon is felt for up to 1000 layers, and those must lie beyond the times that tol covers.
-    if 1000 * layer <= 0.01 * horizon and not to_horizon:
+    if 1000 * layer <= 0.01 * horizon:
         # A closer match would need a region so narrow that rounding hides its centre.
         handover = find_handover(test, max(tol, 1e-9))
         if handover.time * (1 + GIVEN * handover.overlap) < 0.9 * horizon:
