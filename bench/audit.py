@@ -21,12 +21,8 @@ from freeboundary.studies.references import Answer
 
 COUNT = 300
 REFERENCE = (fb.IntegralEquation(), 1e-9)
-SOLVES = (
-    (fb.IntegralEquation(), 1e-4),
-    (fb.IntegralEquation(), 1e-7),
-    (fb.CrankNicolson(), 1e-4),
-    (fb.CrankNicolson(), 1e-6),
-)
+QUICK = ((fb.IntegralEquation(), 1e-4), (fb.CrankNicolson(), 1e-4))
+SOLVES = (*QUICK, (fb.IntegralEquation(), 1e-7), (fb.CrankNicolson(), 1e-6))
 
 
 class Miss(NamedTuple):
@@ -45,13 +41,13 @@ def broken_promises(solution: fb.SequentialSolution, reference: fb.SequentialSol
     t = covered_times(solution.problem)
     found, right = (np.diff(each.result.offsets(t), axis=0) for each in (solution, reference))
     if not (np.abs(found - right) <= 0.01 * right).all():
-        yield "a width is out by more than 1%"
+        yield "width error above 1%"
 
 
-def misses(seed: int) -> Iterator[Miss]:
+def misses(seed: int, solves: Iterable[tuple[Any, float]] = SOLVES) -> Iterator[Miss]:
     kind, test = draw_test(seed)
     reference = None
-    for method, tol in (REFERENCE, *SOLVES):
+    for method, tol in (REFERENCE, *solves):
         try:
             with warnings.catch_warnings(action="error"):
                 solution = fb.solve(test, method, tol)
@@ -62,12 +58,8 @@ def misses(seed: int) -> Iterator[Miss]:
         yield from (Miss(seed, kind, type(method).__name__, tol, fault) for fault in faults)
 
 
-def audit(seeds: Iterable[int]) -> list[dict[str, Any]]:
-    return [miss._asdict() for seed in seeds for miss in misses(seed)]
-
-
 def run(first: int = 0, count: int = COUNT) -> Iterator[fb.Table]:
-    found = audit(range(first, first + count))
+    found = [miss._asdict() for seed in range(first, first + count) for miss in misses(seed)]
     yield fb.Table.from_records(found, f"{len(found)} misses in {count} tests, each solved {1 + len(SOLVES)} ways")
 
 

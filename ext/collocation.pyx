@@ -239,8 +239,9 @@ cdef class Collocation:
 
     cdef double _time_scale(self, int j, int side) noexcept nogil:
         """A delay within which a boundary feels neither the kink nor its own drift."""
-        cdef double distance = self.panel[DISTANCE + side, j], steepness = distance * self.panel[SLOPE + side, j]
-        return distance * distance / (50 + steepness * steepness / 3)
+        cdef double distance = self.panel[DISTANCE + side, j], slope = self.panel[SLOPE + side, j]
+        cdef double drift = self.panel[MEAN + side, j] / 2 + self.panel[FLUX + side, j] / self.panel[PACE, j]
+        return 1 / (50 / (distance * distance) + max(slope * slope / 3, drift * drift))
 
     cdef bint _linearise(self, System* system, double step, const double* blend) noexcept nogil:
         cdef Target targets[2]

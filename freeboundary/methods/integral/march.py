@@ -18,6 +18,8 @@ from freeboundary.problems.standard import StandardTest
 
 MOST_ATTEMPTS = 1000
 SHORTEST_PANEL = 1e-6
+NOISE = 1e-10
+"""What rounding in the filters can grow to in a boundary that moves fast."""
 SIDES = np.array([[-1.0], [1.0]])
 _STENCIL, _DIFFERENCES = np.arange(3.0), np.array([[1, 1, 0.5], [0, -1, -1], [0, 0, 0.5]])
 _WATCHED = np.array([0, 1, 2, 3, potentials.LOG_JUMP_ROW])
@@ -32,7 +34,8 @@ class Resolution(NamedTuple):
 
     @classmethod
     def meeting(cls, tol: float) -> "Resolution":
-        return cls(tol, min(13, round(3 - math.log10(tol))), min(2.2, 1.4 * (tol / 1e-9) ** (1 / 16)))
+        degree, step = min(13, round(3 - math.log10(tol))), min(2.2, 1.4 * (tol / 1e-9) ** (1 / 16))
+        return cls(max(tol, 3 * NOISE), degree, step)
 
     def finer(self) -> "Resolution":
         return Resolution(self.tol, self.degree + 2, 0.8 * self.step)
@@ -103,7 +106,7 @@ def _solve_panel(curves: Curves, phases: Floats, guess: Floats, resolution: Reso
     longer, collocation = curves.extended(phases, guess)
     # Boundaries far from the kink make the kernels peak sharply.
     step = resolution.step / math.sqrt(1 + height / 6)
-    return longer, collocation.solve(step, max(resolution.tol / 2, 1e-10), max(allowed, 1e-10))
+    return longer, collocation.solve(step, max(resolution.tol / 2, NOISE), max(allowed, 10 * NOISE))
 
 
 def _allowed(window: Window, tol: float, phases: Floats) -> float:

@@ -43,7 +43,7 @@ def own_edges(curves: Curves, window: Window) -> tuple[float, ...]:
 def solve_to(test: StandardTest, tol: float) -> Solved:
     grids = iterations = 0
     for tightening in TIGHTENINGS:
-        resolution = Resolution.meeting(max(tightening * min(tol, LOOSEST), 3 * ROUNDING))
+        resolution = Resolution.meeting(tightening * min(tol, LOOSEST))
         window = choose_window(test, resolution.tol)
         coarse = march_adaptively(test, window, resolution)
         edges = own_edges(coarse.curves, window)[1:]

@@ -1,0 +1,19 @@
+import dataclasses
+
+import pytest
+
+import freeboundary as fb
+from bench import audit
+from bench._draws import PRIORS
+from tests.references import standard_test
+
+
+@pytest.mark.parametrize("seed", range(len(PRIORS)), ids=list(PRIORS))
+def test_a_random_test_of_each_prior_has_no_miss(seed):
+    assert not list(audit.misses(seed, audit.QUICK))
+
+
+def test_the_audit_notices_a_wrong_answer():
+    right, wrong = (fb.solve(standard_test(cost=cost), fb.IntegralEquation()) for cost in (0.05, 0.06))
+    faults = audit.broken_promises(dataclasses.replace(wrong, problem=right.problem), right)
+    assert [fault.split()[0] for fault in faults] == ["risk", "boundary", "width"]
