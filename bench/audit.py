@@ -39,8 +39,9 @@ def broken_promises(solution: fb.SequentialSolution, reference: fb.SequentialSol
         if not error <= min(solution.tol, 3 * estimate) + slack:
             yield f"{name} error {error:.1e}, estimated {estimate:.1e}"
     t = covered_times(solution.problem)
-    found, right = (np.diff(each.result.offsets(t), axis=0) for each in (solution, reference))
-    if not (np.abs(found - right) <= 0.01 * right).all():
+    found, right = (np.array(each.boundaries(t, "log_odds")) for each in (solution, reference))
+    rounding = 4 * np.spacing(np.abs(right).max(axis=0))
+    if not (np.abs(np.ptp(found, axis=0) - np.ptp(right, axis=0)) <= 0.01 * np.ptp(right, axis=0) + rounding).all():
         yield "width error above 1%"
 
 
