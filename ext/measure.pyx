@@ -10,16 +10,15 @@ from libc.math cimport INFINITY, fabs, log, sqrt
 from freeboundary._ext.filter cimport Filter, Sides
 from freeboundary._ext.gauss cimport CAPACITY, LONGEST, ORDER, Rule
 from freeboundary._ext.panel cimport Panel, add_points, resolves, summit
-from freeboundary._ext.simd cimport Input, Output, vector_exp, vectorised
+from freeboundary._ext.rule_sum cimport BATCH, LANES, largest, sum_rule
+from freeboundary._ext.simd cimport Output, vectorised
 from freeboundary._ext.tree cimport Moments, Node, Tree, add_rule
 
 
 cdef enum:
-    BATCH = 72
     QUEUE = 512
-    LANES = 4
 
-cdef double DIGITS = 28  # In nats: 7e-13.
+cdef double DIGITS = 27  # In nats: 2e-12, which the bounds overstate.
 cdef double ROUNDING = 9  # A Gauss rule's own rounding shows once its bound is this far above the floor.
 
 cdef struct Batch:
@@ -27,15 +26,6 @@ cdef struct Batch:
     int count, power  # The sums are of |b|^power and |b|^(power + 1).
     double x[BATCH]
     double floors[2][BATCH]
-
-
-cdef inline double _largest(const double* values, int count) noexcept nogil:
-    """The count is a multiple of LANES."""
-    cdef double a = values[0], b = values[1], c = values[2], d = values[3]
-    for _ in range(1, count // LANES):
-        values += LANES
-        a, b, c, d = max(a, values[0]), max(b, values[1]), max(c, values[2]), max(d, values[3])
-    return max(max(a, b), max(c, d))
 
 
 cdef vectorised _raise_by_moments(Batch* batch, const Node* node) noexcept nogil:
@@ -108,7 +98,7 @@ cdef double _excess(const Batch* batch, const Node* node) noexcept nogil:
     if batch.power:
         level += node.log_reach
     _over_floors(batch, peaks, level, level + node.log_reach if node.log_reach > -INFINITY else -1e300)
-    return _largest(peaks, batch.count)
+    return largest(peaks, batch.count)
 
 
 cdef bint _rule_serves(const Batch* batch, const Node* node) noexcept nogil:
@@ -125,46 +115,12 @@ cdef inline void _meet(Batch* batch, const Node* node) noexcept nogil:
         _raise_by_moments(batch, node)
 
 
-cdef vectorised _sum(Input y, Input level, int size, Input x, int count, Output totals,
-                     Output tops, Output means) noexcept nogil:
-    """For each x, the sum of exp(level + xy) as exp(top)·total, and the mean of y."""
-    cdef double terms[CAPACITY]
-    cdef double total[LANES]
-    cdef double moment[LANES]
-    cdef double top
-    cdef int i, j, lane
-    for i in range(count):
-        for j in range(size):
-            terms[j] = level[j] + x[i] * y[j]
-        top = _largest(terms, size)
-        for j in range(size):
-            terms[j] = vector_exp(terms[j] - top)
-        for lane in range(LANES):
-            total[lane] = moment[lane] = 0
-        for j in range(size // LANES):
-            for lane in range(LANES):
-                total[lane] += terms[LANES * j + lane]
-                moment[lane] += terms[LANES * j + lane] * y[LANES * j + lane]
-        tops[i], totals[i] = top, (total[0] + total[1]) + (total[2] + total[3])
-        means[i] = ((moment[0] + moment[1]) + (moment[2] + moment[3])) / totals[i]
-
-
 cdef void _apply(Rule* rule, const Batch* batch, int count, double* log_mass, double* mean) noexcept nogil:
     """Sum a rule, which this spoils, at the first `count` of the batch's x."""
-    cdef double totals[BATCH]
     cdef int i
     for i in range(rule.size):
         rule.log_weight[i] += _fixed_factor(batch, rule.y[i])
-    if rule.size == 1:
-        for i in range(count):
-            log_mass[i], mean[i] = rule.log_weight[0] + batch.x[i] * rule.y[0], rule.y[0]
-        return
-    while rule.size % LANES or not rule.size:
-        rule.y[rule.size], rule.log_weight[rule.size] = 0, -INFINITY
-        rule.size += 1
-    _sum(rule.y, rule.log_weight, rule.size, batch.x, count, totals, log_mass, mean)
-    for i in range(count):
-        log_mass[i] += log(totals[i])
+    sum_rule(rule, batch.x, count, log_mass, mean)
 
 
 cdef inline double _fixed_factor(const Batch* batch, double y) noexcept nogil:

@@ -1,23 +1,32 @@
 """The filter of a weighted sum of laws."""
 
-from libc.math cimport INFINITY, exp, log
+from libc.math cimport INFINITY, fabs
 
 from freeboundary._ext.filter cimport Filter, Sides
+from freeboundary._ext.logarithm cimport vector_log
+from freeboundary._ext.simd cimport vector_exp, vectorised
 
 
 cdef enum:
-    BATCH = 64
+    BATCH = 72
 
 
-cdef inline void _add(double* log_mass, double* mean, double other_log_mass, double other_mean) noexcept nogil:
-    cdef double ratio
-    if other_log_mass > log_mass[0]:
-        log_mass[0], other_log_mass = other_log_mass, log_mass[0]
-        mean[0], other_mean = other_mean, mean[0]
-    if other_log_mass > -INFINITY:
-        ratio = exp(other_log_mass - log_mass[0])
-        log_mass[0] += log(1 + ratio)
-        mean[0] = (mean[0] + ratio * other_mean) / (1 + ratio)
+cdef inline void _add(double* log_mass, double* mean, double first, double second,
+                      double second_mean) noexcept nogil:
+    cdef double top = max(first, second), gap = fabs(first - second)
+    cdef double ratio = vector_exp(-gap) if gap < INFINITY else 0
+    log_mass[0] = top + vector_log(1 + ratio)
+    mean[0] = (mean[0] + ratio * second_mean if first > second else second_mean + ratio * mean[0]) / (1 + ratio)
+
+
+cdef vectorised _blend(Sides* out, double log_first, const Sides* other, double log_second,
+                       int count) noexcept nogil:
+    cdef int i
+    for i in range(count):
+        _add(&out[i].log_lower, &out[i].mean_lower, out[i].log_lower + log_first,
+             other[i].log_lower + log_second, other[i].mean_lower)
+        _add(&out[i].log_upper, &out[i].mean_upper, out[i].log_upper + log_first,
+             other[i].log_upper + log_second, other[i].mean_upper)
 
 
 cdef class SumFilter(Filter):
@@ -31,16 +40,10 @@ cdef class SumFilter(Filter):
 
     cdef void fill(self, double t, const double* x, Py_ssize_t count, Sides* out) noexcept nogil:
         cdef Sides other[BATCH]
-        cdef Py_ssize_t i, size
+        cdef int size
         self.first.fill(t, x, count, out)
         while count > 0:
             size = min(count, BATCH)
             self.second.fill(t, x, size, other)
-            for i in range(size):
-                out[i].log_lower += self.log_first
-                out[i].log_upper += self.log_first
-                _add(&out[i].log_lower, &out[i].mean_lower, other[i].log_lower + self.log_second,
-                     other[i].mean_lower)
-                _add(&out[i].log_upper, &out[i].mean_upper, other[i].log_upper + self.log_second,
-                     other[i].mean_upper)
+            _blend(out, self.log_first, other, self.log_second, size)
             x, out, count = x + size, out + size, count - size

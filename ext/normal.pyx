@@ -3,7 +3,8 @@
 from libc.math cimport M_PI, fabs, log, sqrt
 
 from freeboundary._ext.filter cimport Filter, Sides
-from freeboundary._ext.simd cimport vector_exp
+from freeboundary._ext.logarithm cimport vector_log
+from freeboundary._ext.simd cimport Input, vector_exp, vectorised
 
 import numpy as np
 from scipy.special import erfcx
@@ -14,6 +15,7 @@ from scipy.special import erfcx
 cdef enum:
     PIECES = 64
     TERMS = 8
+    BATCH = 128
 
 cdef double PIVOT = 3, LOG_ROOT_TWO_PI = log(2 * M_PI) / 2
 cdef double[:, ::1] TABLE = _tabulate()
@@ -40,6 +42,35 @@ cdef inline double _fraction_tail(double u) noexcept nogil:
     return w * (c[0] + y * c[1] + y2 * (c[2] + y * c[3]) + y2 * y2 * (c[4] + y * c[5] + y2 * (c[6] + y * c[7])))
 
 
+cdef vectorised _fill(double mean, double prior_sd, bint weighted, double t, Input x, int count,
+                      Sides* out) noexcept nogil:
+    """The major side holds the posterior's mode, which is u of its standard deviations from 0."""
+    cdef double z[BATCH]
+    cdef double k[BATCH]
+    cdef double shrink = 1 / (1 + prior_sd * prior_sd * t), root = sqrt(shrink), sd = prior_sd * root
+    cdef double start = mean / prior_sd, edge = -start * start / 2 - LOG_ROOT_TWO_PI
+    cdef double u, bell, major, minor, major_mean, minor_mean
+    cdef int i
+    for i in range(count):
+        z[i] = min(max((start + prior_sd * x[i]) * root, -1e100), 1e100)
+        k[i] = _fraction_tail(fabs(z[i]))
+    for i in range(count):
+        u = fabs(z[i])
+        bell = vector_exp(-u * u / 2 - LOG_ROOT_TWO_PI)
+        minor_mean = 1 / (u + k[i])
+        minor = 1 / (u + minor_mean)
+        major = 1 - bell * minor
+        major_mean = u + bell / major
+        major = vector_log(root * major * (major_mean * sd if weighted else 1))
+        minor = vector_log(root * minor * (minor_mean * sd if weighted else 1)) + edge
+        major += shrink * (mean * (x[i] - mean * t / 2) + (prior_sd * x[i]) * (prior_sd * x[i]) / 2)
+        major_mean = sd * (u + 1 / major_mean if weighted else major_mean)
+        minor_mean = sd * (k[i] if weighted else minor_mean)
+        out[i].log_lower, out[i].log_upper = major if z[i] < 0 else minor, major if z[i] > 0 else minor
+        out[i].mean_lower = -(major_mean if z[i] < 0 else minor_mean)
+        out[i].mean_upper = major_mean if z[i] > 0 else minor_mean
+
+
 cdef class NormalFilter(Filter):
     """A normal law, times |b| if `weighted`."""
 
@@ -50,29 +81,6 @@ cdef class NormalFilter(Filter):
         self.mean, self.sd, self.weighted = mean, sd, weighted
 
     cdef void fill(self, double t, const double* x, Py_ssize_t count, Sides* out) noexcept nogil:
-        cdef double variance = self.sd * self.sd, shrink = 1 / (1 + variance * t)
-        cdef double root = sqrt(shrink), sd = self.sd * root, start = self.mean / self.sd
-        cdef double edge = -start * start / 2 - LOG_ROOT_TWO_PI
-        cdef double z, u, k, h, mills, bell, major, minor, major_mean, minor_mean, log_major, log_minor
-        cdef Py_ssize_t i
-        for i in range(count):
-            z = (start + self.sd * x[i]) * root
-            u = fabs(z)
-            k = _fraction_tail(u)
-            h = 1 / (u + k)
-            mills = (u + k) / (u * (u + k) + 1)
-            bell = vector_exp(-u * u / 2 - LOG_ROOT_TWO_PI)
-            major, minor = 1 - bell * mills, mills
-            major_mean, minor_mean = u + bell / major, h
-            if self.weighted:
-                major, minor = major * major_mean * sd, minor * minor_mean * sd
-                major_mean, minor_mean = u + 1 / major_mean, k
-            log_minor = edge + log(root * minor)
-            log_major = shrink * (self.mean * (x[i] - self.mean * t / 2) + variance * x[i] * x[i] / 2)
-            log_major += log(root * major)
-            if z > 0:
-                out[i] = Sides(log_minor, log_major, -sd * minor_mean, sd * major_mean)
-            elif z < 0:
-                out[i] = Sides(log_major, log_minor, -sd * major_mean, sd * minor_mean)
-            else:
-                out[i] = Sides(log_minor, log_minor, -sd * minor_mean, sd * minor_mean)
+        while count > 0:
+            _fill(self.mean, self.sd, self.weighted, t, x, min(count, BATCH), out)
+            x, out, count = x + BATCH, out + BATCH, count - BATCH

@@ -92,8 +92,8 @@ cdef bint add_points(const Panel* panel, double t, double least_x, double most_x
     cdef double least = panel.slope + (least_x - t * panel.low) * panel.width
     cdef double most = panel.slope + (most_x - t * panel.low) * panel.width
     cdef double first = summit(least, 1 / curvature, 0, 1), last = summit(most, 1 / curvature, 0, 1)
-    # The margin is for the factors of y in the means.
-    cdef double drop = digits + 2 * panel.roughness[0] + 3
+    digits += 2 * min(degree, 2)  # A factor of y is small where a falling integrand has its weight.
+    cdef double drop = digits + 2 * panel.roughness[0] + 2
     cdef double left = min(first, _reach(least - curvature * first if first == 1 else 0, curvature, drop))
     cdef double right = min(1 - last, _reach(most if last == 0 else 0, curvature, drop))
     cdef double start = first - left, share = max(last - first + left + right, 1e-300)

@@ -5,13 +5,14 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import boxcox
 
 from freeboundary.arrays import Floats
 
 # Distances from the median, in units of the law's spread. The law itself is asked only at the first few.
 RUNGS = 4.0 ** np.arange(167)
-_ASKED = 34
+_ASKED, _SETTLED = 34, 8
 _LOG_TINY = -690
 
 
@@ -43,11 +44,9 @@ def probe_tail(logpdf: Callable[[Floats], Floats], spread: float, least: float) 
     """The tail of a density given by distance, and the rungs that cover it to beyond the distance `least`."""
     distances = spread * RUNGS
     values = logpdf(distances[:_ASKED])
-    finite = np.flatnonzero(np.isfinite(values))
-    # Formulas decay into noise far out, so the law is left as soon as its tail has settled.
-    settled = finite[(RUNGS[finite] > 1e6) & (distances[finite] > least) & (values[finite] < -70)]
-    last = settled[0] if settled.size else finite.max(initial=0)
-    if last >= 2 and (last == _ASKED - 1 or values[last] < -750 or (settled.size and values[last] > _LOG_TINY)):
+    deep = values + np.log(distances[:_ASKED]) < -60
+    last = _last_sound(values, deep, distances[:_ASKED] > least)
+    if last == _ASKED - 1 or (last >= _SETTLED and deep[last]) or (last >= 2 and values[last] < -750):
         tail = _through(distances[last], values[last - 2 : last + 1], 4)
     else:
         tail = _before_underflow(logpdf, distances[last], spread)
@@ -60,6 +59,14 @@ def probe_tail(logpdf: Callable[[Floats], Floats], spread: float, least: float) 
     matters |= (distances < least) | (RUNGS < 1e9 if tail.heavy else values > -1e5)
     distances = distances[: np.flatnonzero(matters)[-1] + 2]
     return tail, np.union1d(distances, min(tail.start, distances[-1]))
+
+
+def _last_sound(values: Floats, deep: NDArray[np.bool_], past_threshold: NDArray[np.bool_]) -> int:
+    """The rung at which to leave the law: before its formula decays into noise, or once it is out of reach."""
+    rungs = np.arange(_ASKED)
+    erratic_next = np.pad(~(np.abs(np.diff(np.log(-np.diff(values)), 2)) < 0.05), (2, 1))
+    stops = 1 + rungs[deep & (erratic_next & (rungs >= _SETTLED) | past_threshold & (RUNGS[rungs] > 1e9))]
+    return int(np.flatnonzero(np.isfinite(values[: stops.min(initial=_ASKED)])).max(initial=0))
 
 
 def _before_underflow(logpdf: Callable[[Floats], Floats], near: float, spread: float) -> Tail:

@@ -76,7 +76,7 @@ class SequentialTest:
             at_threshold=at_threshold,
             looks=times,
         )
-        if not (_SPREADS[0] <= self._spread <= _SPREADS[1] or self._spread == 0):
+        if not (_SPREADS[0] <= self._spread <= _SPREADS[1] or self.one_sided):
             raise ValueError(
                 f"the prior's spread is {self._spread:.3g} times noise, and must lie between "
                 f"{_SPREADS[0]:g} and {_SPREADS[1]:g} times it; choose another unit of time"
