@@ -42,7 +42,7 @@ cdef class Filter:
         return x
 
     def sides(self, const double[::1] t, const double[::1] x):
-        """Rows of log F-, log F+, m- and m+, one for each (t[i], x[i])."""
+        """Rows of log F-, log F+, m- and m+, one for each (t[i], x[i]). Runs of equal t are fastest."""
         cdef double[:, ::1] out = np.empty((x.shape[0], 4))
         cdef Py_ssize_t start = 0, stop
         with nogil:

@@ -55,7 +55,7 @@ cdef int _lanczos(const double* u, double* vector, int size, double* diagonal, d
 
 
 cdef void _diagonalise(double* diagonal, double* beside, double* first, int size) noexcept nogil:
-    """Implicit QR with Wilkinson's shift on a matrix of norm about 1, carrying one row of the eigenvectors."""
+    """Implicit QR with Wilkinson's shift on a matrix of norm about 1, carrying one eigenvector row."""
     cdef int last = size - 1, start, k
     cdef double half, pivot, bulge, radius, c, s, turn
     while last > 0:

@@ -230,7 +230,6 @@ cdef class TreeFilter(Filter):
             _side(self.lower, -1, self.weighted, t, x, size, columns[0], columns[2])
             _side(self.upper, 1, self.weighted, t, x, size, columns[1], columns[3])
             for i in range(size):
-                out[i] = Sides(
-                    columns[0][i] - self.log_total, columns[1][i] - self.log_total, columns[2][i], columns[3][i]
-                )
+                out[i].log_lower, out[i].mean_lower = columns[0][i] - self.log_total, columns[2][i]
+                out[i].log_upper, out[i].mean_upper = columns[1][i] - self.log_total, columns[3][i]
             x, out, count = x + size, out + size, count - size

@@ -16,7 +16,8 @@ cdef inline void _add(double* log_mass, double* mean, double first, double secon
     cdef double top = max(first, second), gap = fabs(first - second)
     cdef double ratio = vector_exp(-gap) if gap < INFINITY else 0
     log_mass[0] = top + vector_log(1 + ratio)
-    mean[0] = (mean[0] + ratio * second_mean if first > second else second_mean + ratio * mean[0]) / (1 + ratio)
+    mean[0] = mean[0] + ratio * second_mean if first > second else second_mean + ratio * mean[0]
+    mean[0] /= 1 + ratio
 
 
 cdef vectorised _blend(Sides* out, double log_first, const Sides* other, double log_second,

@@ -39,7 +39,8 @@ cdef inline double _fraction_tail(double u) noexcept nogil:
     cdef int piece = <int> (w * PIECES) if w > 0 else 0
     cdef double y = w * PIECES - piece, y2 = y * y
     cdef const double* c = &TABLE[piece, 0]
-    return w * (c[0] + y * c[1] + y2 * (c[2] + y * c[3]) + y2 * y2 * (c[4] + y * c[5] + y2 * (c[6] + y * c[7])))
+    cdef double high = c[4] + y * c[5] + y2 * (c[6] + y * c[7])
+    return w * (c[0] + y * c[1] + y2 * (c[2] + y * c[3]) + y2 * y2 * high)
 
 
 cdef vectorised _fill(double mean, double prior_sd, bint weighted, double t, Input x, int count,

@@ -83,7 +83,9 @@ def normalised_weights(weights: Any, count: int, what: str) -> Floats:
     """One weight for each of `count` things, summing to 1."""
     given = checks.floats("weights", weights)
     if given.shape != (count,):
-        raise ValueError(f"weights must hold one number for each of the {count} {what}, not shape {given.shape}")
+        raise ValueError(
+            f"weights must hold one number for each of the {count} {what}, not shape {given.shape}"
+        )
     if given.min() < 0 or given.max() == 0:
         raise ValueError("weights must not be negative, and at least one must be positive")
     scaled = given / given.max()

@@ -30,7 +30,7 @@ def _from_scipy(law: Any) -> Prior | None:
     from freeboundary.priors.scipy_law import describe
 
     families = stats.rv_continuous | stats.rv_discrete
-    if isinstance(law, families) and (not law.numargs or hasattr(law, "xk")):
+    if isinstance(law, families) and (not law.shapes or hasattr(law, "xk")):
         law = law()
     if isinstance(law, stats.Mixture):
         return Mixture(law.components, law.weights)

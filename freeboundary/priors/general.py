@@ -1,21 +1,14 @@
 """Any law from scipy.stats as a prior."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from freeboundary.arrays import Floats
-from freeboundary.priors import lattice
-from freeboundary.priors.base import Frame, Prior, Split, mix
-from freeboundary.priors.halves import Halves, atom_halves, half, split_halves
-from freeboundary.priors.panels import TERMS, Density, fit_panels
-from freeboundary.priors.scipy_law import Law, describe, label
-from freeboundary.priors.tails import RUNGS, Tail, probe_tail
-
-_LEVELS = np.array([0.01, 0.25, 0.5, 0.75, 0.99])
-_NO_QUANTILES = "scipy.stats cannot compute the prior's quantiles; check its parameters and its support"
+from freeboundary.priors.base import Frame, Prior, Split
+from freeboundary.priors.scipy_law import describe, label
+from freeboundary.priors.survey import Survey
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,9 +23,11 @@ class ScipyPrior(Prior):
     def split(self, frame: Frame) -> Split:
         # Far out, scipy's formulas overflow; what they return there is checked.
         with np.errstate(all="ignore"):
-            survey = _Survey(describe(self.law), frame)
+            survey = Survey(describe(self.law), frame)
             if frame.linear and survey.moments < 1:
-                raise ValueError(f'loss="linear" needs a prior with a mean, and {self} has none; use "zero_one"')
+                raise ValueError(
+                    f'loss="linear" needs a prior with a mean, and {self} has none; use "zero_one"'
+                )
             split, mass = survey.split(())
             if abs(mass - 1) > 1e-7:  # A narrow peak may have slipped between the nodes.
                 split, mass = survey.split(survey.law.quantile(np.arange(1, 256) / 256))
@@ -47,95 +42,5 @@ class ScipyPrior(Prior):
         return np.asarray(self.law.cdf(drift))
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
-        draws = self.law.rvs(count, rng) if hasattr(self.law, "dist") else self.law.sample(count, rng=rng)
-        return np.asarray(draws, dtype=float).reshape(count)
-
-
-class _Survey:
-    """A law's centre, spread and tails, and from them its atoms and panels."""
-
-    def __init__(self, law: Law, frame: Frame) -> None:
-        threshold = (frame.threshold - law.loc) / law.scale
-        rounding = 4e-16 * (abs(frame.threshold) + abs(law.loc)) / law.scale
-        for mark in (*law.support, *law.corners, *([round(threshold)] if law.discrete else [])):
-            threshold = mark if abs(mark - threshold) <= rounding else threshold
-        self.law, self.frame = law, frame._replace(threshold=threshold, noise=frame.noise / law.scale)
-        self.rounding = 2 * rounding * law.scale
-        try:
-            least, first, self.median, third, most = np.ravel(law.quantile(_LEVELS)).tolist()
-        except RuntimeError as error:  # The root finder behind a law that has only a pdf.
-            raise ValueError(_NO_QUANTILES) from error
-        if not math.isfinite(most - least + self.median):
-            raise ValueError(_NO_QUANTILES)
-        self.quartile_range = max(third - first, law.discrete)
-        spread = max(third - first, (most - least) / 1000, law.discrete, 1e-15 * abs(self.median)) or 1
-        self.spread = 2.0 ** round(math.log2(spread))
-        (lower_tail, below), (upper_tail, above) = self._reach(-1), self._reach(1)
-        self.tails = lower_tail, upper_tail
-        self.moments = min(lower_tail.moments, upper_tail.moments)
-        self.cuts = np.concatenate([below[::-1], [self.median], above])
-
-    def _reach(self, sign: int) -> tuple[Tail, Floats]:
-        """The tail in one direction, and cuts that run out to its end."""
-        end = self.law.support[sign > 0]
-        if math.isfinite(end):
-            distances = self.spread * RUNGS
-            return Tail(), np.append(self.median + sign * distances[1.5 * distances < abs(end - self.median)], end)
-        least = 2 * sign * (self.frame.threshold - self.median)
-        tail, distances = probe_tail(lambda y: self._own_logpdf(self.median + sign * y), self.spread, least)
-        return tail, self.median + sign * distances
-
-    def _own_logpdf(self, z: Floats) -> Floats:
-        values = lattice.interpolated(self.law.logpdf, z) if self.law.discrete else self.law.logpdf(z)
-        return np.fmax(values, -np.inf)
-
-    def _logpdf(self, z: Floats) -> Floats:
-        offset = z - self.median
-        below, above = -offset > self.tails[0].start, offset > self.tails[1].start
-        values, own = np.empty(z.shape), ~(below | above)
-        values[own] = self._own_logpdf(z[own])
-        values[below], values[above] = self.tails[0].beyond(-offset[below]), self.tails[1].beyond(offset[above])
-        return values
-
-    def _mass_between(self, low: Floats, high: Floats) -> Floats:
-        ends = np.stack([low, high])
-        masses = np.where(high <= self.median, self.law.cdf(ends), -self.law.sf(ends))
-        return np.asarray(masses[1] - masses[0])
-
-    def split(self, extra_cuts: Any) -> tuple[Split, float]:
-        """The normalised law, and the mass that was found."""
-        first, last, threshold = self.cuts[0], self.cuts[-1], self.frame.threshold
-        marks, parts = [threshold, 0, *self.law.corners, *extra_cuts], []
-        spans = np.empty((0, 2))
-        if self.law.discrete:
-            spans = lattice.runs([*marks, self.median, *self.law.support], first, last)
-            points, factors = lattice.atoms(spans, first, last)
-            log_weights = self._logpdf(points) + factors
-            held = log_weights > -np.inf
-            parts.append(atom_halves(points[held], log_weights[held], self.frame)[0])
-            spans += [-0.5, 0.5]
-        cuts = np.unique(np.clip(np.concatenate([self.cuts, marks, spans.ravel()]), first, last))
-        between = spans.ravel().searchsorted(cuts[:-1], side="right") % 2 == 0
-        if between.any():
-            parts.append(self._panel_halves(cuts[:-1][between], cuts[1:][between]))
-        found = [split_halves(part, self.frame.linear) for part in parts if part[0].low.size + part[1].low.size]
-        if not found:
-            raise ValueError("the prior's density is zero or undefined everywhere; check its parameters")
-        splits, log_masses = zip(*found, strict=True)
-        split = mix(splits, np.array(log_masses))._replace(
-            heavy_tails=any(tail.heavy for tail in self.tails), rounding=self.rounding * self.law.discrete
-        )
-        if self.moments < 2:
-            split = split._replace(sd=math.inf, quartile_range=self.quartile_range / self.frame.noise)
-        return split, float(np.exp(log_masses).sum())
-
-    def _panel_halves(self, low: Floats, high: Floats) -> Halves:
-        threshold, noise = self.frame.threshold, self.frame.noise
-        density = Density(self._logpdf, self._mass_between, self.median, self.spread)
-        low, high, series = fit_panels(density, low, high, threshold)
-        upper = low >= threshold
-        mirrored = series[~upper] * (-1.0) ** np.arange(TERMS)
-        return (
-            half(high[~upper], low[~upper], mirrored, threshold, noise),
-            half(low[upper], high[upper], series[upper], threshold, noise),
-        )
+        law = describe(self.law)  # A discrete law's own rvs would truncate a fractional loc.
+        return np.reshape(law.loc + law.scale * law.sample(count, rng), count)

@@ -16,7 +16,7 @@ _EPSILON = np.finfo(float).eps
 class Half(NamedTuple):
     """Sorted pieces on which |b| - edge runs from `low` to `high`.
 
-    A row of `series` is an atom's log weight, or the Chebyshev series of a panel's log density times its width.
+    A row of `series` is an atom's log weight, or a panel's Chebyshev series.
     """
 
     edge: float
@@ -42,7 +42,9 @@ def half(near: Floats, far: Floats, series: Floats, threshold: float, noise: flo
     order = np.lexsort((near if (far > threshold).any() else -near, distance)) if near.size else slice(0)
     near, far = near[order], far[order]
     edge = near[0] if near.size else math.inf
-    return Half(abs(edge - threshold) / noise, np.abs(near - edge) / noise, np.abs(far - edge) / noise, series[order])
+    return Half(
+        abs(edge - threshold) / noise, np.abs(near - edge) / noise, np.abs(far - edge) / noise, series[order]
+    )
 
 
 def atom_halves(points: Floats, log_weights: Floats, frame: Frame) -> tuple[Halves, float]:

@@ -22,7 +22,7 @@ def interpolated(logpmf: Callable[[Floats], Floats], z: Floats) -> Floats:
     before, at, after, beyond = logpmf(np.add.outer(_NEIGHBOURS, whole))
     s = z - whole
     bend = (2 - s) * (before - 2 * at + after) + (1 + s) * (at - 2 * after + beyond)
-    return np.where(s == 0, at, at + s * (after - at) - s * (1 - s) * bend / 6)
+    return np.asarray(np.where(s == 0, at, at + s * (after - at) - s * (1 - s) * bend / 6))
 
 
 def runs(landmarks: list[float], low: float, high: float) -> Floats:
@@ -30,7 +30,7 @@ def runs(landmarks: list[float], low: float, high: float) -> Floats:
     marks = np.unique(np.round(np.clip([mark for mark in landmarks if abs(mark) < 2**52], low, high)))
     apart = np.diff(marks) > 3 * _RADIUS
     first, last = marks[np.append(True, apart)] - _RADIUS, marks[np.append(apart, True)] + _RADIUS
-    return np.clip(np.column_stack([first, last]), np.ceil(low), np.floor(high))
+    return np.asarray(np.clip(np.column_stack([first, last]), np.ceil(low), np.floor(high)))
 
 
 def atoms(spans: Floats, low: float, high: float) -> tuple[Floats, Floats]:

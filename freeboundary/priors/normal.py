@@ -25,7 +25,7 @@ class Normal(Prior):
 
     def split(self, frame: Frame) -> Split:
         mean, sd = (self.mean - frame.threshold) / frame.noise, self.sd / frame.noise
-        # Moving the mean only shifts x. From further out the risk is 0 all the same, and the logs lose digits.
+        # Moving the mean only shifts x. Further out the risk is 0 all the same, and the logs lose digits.
         centre = min(max(mean, -_FAR * sd), _FAR * sd) if frame.alone else mean
         belief = NormalFilter(centre, sd, False)
         decision = NormalFilter(centre, sd, True) if frame.linear else belief

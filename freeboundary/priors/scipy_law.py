@@ -1,7 +1,6 @@
 """scipy.stats has two generations of laws; this gives them one face."""
 
 import copyreg
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,8 +11,6 @@ from scipy import stats
 from freeboundary.arrays import Floats
 
 Function = Callable[[Floats], Floats]
-# Families whose shape parameters are the corners of the density.
-_CORNERED = ("triang", "trapezoid")
 
 
 class Law(NamedTuple):
@@ -23,7 +20,8 @@ class Law(NamedTuple):
     cdf: Function
     sf: Function
     quantile: Function
-    support: tuple[float, float]
+    sample: Callable[[int, np.random.Generator], Floats]
+    support: tuple[float, ...]
     discrete: bool
     loc: float = 0.0
     scale: float = 1.0
@@ -38,24 +36,36 @@ def describe(law: Any) -> Law:
         raise ValueError("the prior must be one law; give numbers, not arrays, as its parameters")
     if np.isnan(ends).any():
         raise ValueError("the prior's parameters are outside the range that scipy.stats allows for that law")
-    if not hasattr(law, "dist"):
-        discrete = hasattr(law, "pmf") and any(law.pmf(whole) > 0 for whole in _likely_wholes(law))
-        logpdf = law.logpmf if discrete else law.logpdf
-        return Law(logpdf, law.cdf, law.ccdf, law.icdf, tuple(ends.ravel().tolist()), discrete)
+    return _frozen(law) if hasattr(law, "dist") else _new_style(law, tuple(ends.ravel().tolist()))
+
+
+def _new_style(law: Any, support: tuple[float, ...]) -> Law:
+    # The base class is not exported, and asking a truncated law for its pmf raises.
+    discrete = any(base.__name__ == "DiscreteDistribution" for base in type(law).__mro__)
+    logpdf = law.logpmf if discrete else law.logpdf
+    return Law(logpdf, law.cdf, law.ccdf, law.icdf, lambda n, rng: law.sample(n, rng=rng), support, discrete)
+
+
+def _frozen(law: Any) -> Law:
     family, discrete = law.dist, isinstance(law.dist, stats.rv_discrete)
     names = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
-    shapes = {name: np.asarray(value).squeeze()[()] for name, value in [*zip(names, law.args, strict=False), *law.kwds.items()]}
+    given = dict(zip(names, law.args, strict=False)) | law.kwds
+    shapes = {name: np.squeeze(value)[()] for name, value in given.items()}
     loc, scale = float(shapes.pop("loc", 0)), float(shapes.pop("scale", 1))
-    methods = family.logpmf if discrete else family.logpdf, family.cdf, family.sf, family.ppf
-    logpdf, cdf, sf, quantile = (partial(method, **shapes) for method in methods)
-    low, high = map(float, family.support(**shapes))
-    corners = family._hbins if isinstance(family, stats.rv_histogram) else shapes.values() if family.name in _CORNERED else ()
-    return Law(logpdf, cdf, sf, quantile, (low, high), discrete, loc, scale, tuple(map(float, corners)))
-
-
-def _likely_wholes(law: Any) -> list[float]:
-    median = float(np.squeeze(law.median()))
-    return [median] if math.isfinite(median) and median.is_integer() else []
+    return Law(
+        logpdf=partial(family.logpmf if discrete else family.logpdf, **shapes),
+        cdf=partial(family.cdf, **shapes),
+        sf=partial(family.sf, **shapes),
+        quantile=partial(family.ppf, **shapes),
+        sample=lambda n, rng: family.rvs(size=n, random_state=rng, **shapes),
+        support=tuple(map(float, family.support(**shapes))),
+        discrete=discrete,
+        loc=loc,
+        scale=scale,
+        corners=tuple(
+            shapes.values() if family.name in ("triang", "trapezoid") else getattr(family, "_hbins", ())
+        ),
+    )
 
 
 def label(law: Any) -> str:

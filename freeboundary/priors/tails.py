@@ -1,4 +1,4 @@
-"""How far an unbounded law reaches, how heavy it is there, and its log density where its own formula fails."""
+"""How far an unbounded law reaches, how heavy it is there, and its density where its formula fails."""
 
 import math
 from collections.abc import Callable
@@ -62,7 +62,7 @@ def probe_tail(logpdf: Callable[[Floats], Floats], spread: float, least: float) 
 
 
 def _last_sound(values: Floats, deep: NDArray[np.bool_], past_threshold: NDArray[np.bool_]) -> int:
-    """The rung at which to leave the law: before its formula decays into noise, or once it is out of reach."""
+    """The rung at which to leave the law: before its formula decays into noise, or once out of reach."""
     rungs = np.arange(_ASKED)
     erratic_next = np.pad(~(np.abs(np.diff(np.log(-np.diff(values)), 2)) < 0.05), (2, 1))
     stops = 1 + rungs[deep & (erratic_next & (rungs >= _SETTLED) | past_threshold & (RUNGS[rungs] > 1e9))]

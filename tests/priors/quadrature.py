@@ -11,7 +11,9 @@ TIMES = (1e-3, 0.3, 10, 1e4)
 def discretise(logpdf, corners=()):
     """Points and log weights on thousands of fixed panels, crowded towards 0 and the corners."""
     ladder = np.concatenate([np.geomspace(1e-40, 1e-9, 80), np.geomspace(1e-9, 1e4, 600)])
-    marks = [corner + side * ladder[ladder > 1e-14 * abs(corner)] for corner in (0, *corners) for side in (-1, 1)]
+    marks = [
+        corner + side * ladder[ladder > 1e-14 * abs(corner)] for corner in (0, *corners) for side in (-1, 1)
+    ]
     edges = np.unique(np.concatenate([*marks, [0, *corners], np.linspace(-12, 12, 400)]))
     half = np.diff(edges)[:, None] / 2
     points = (edges[:-1, None] + half * (1 + NODES)).ravel()
@@ -37,7 +39,10 @@ def assert_filter_is(law, points, log_weights, times=TIMES, tol=1e-11):
     for t in times:
         x = signal_at(law, t, np.linspace(-20, 20, 5))
         right = summed(points, log_weights, t, x)
-        for found in np.array(posterior_at(law, t, x)), np.transpose([posterior_at(law, t, one) for one in x]):
+        for found in (
+            np.array(posterior_at(law, t, x)),
+            np.transpose([posterior_at(law, t, one) for one in x]),
+        ):
             np.testing.assert_allclose(found[:2], right[:2], atol=tol, rtol=tol / 100)
             np.testing.assert_allclose(found[2:], right[2:], rtol=tol)
 

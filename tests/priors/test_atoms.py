@@ -29,7 +29,9 @@ def test_atoms_match_their_plain_sum(name):
 
 def test_an_atom_on_the_threshold_has_no_weight_under_a_linear_loss():
     points, weights = np.arange(-50.0, 50), RNG.dirichlet(np.ones(100))
-    assert_both_filters_are(standard(fb.Discrete(points, weights)), points, np.log(weights), times=(0, 0.1, 30))
+    assert_both_filters_are(
+        standard(fb.Discrete(points, weights)), points, np.log(weights), times=(0, 0.1, 30)
+    )
 
 
 @pytest.mark.parametrize(

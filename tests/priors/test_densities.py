@@ -19,6 +19,7 @@ LAWS = {
     "lognormal": (stats.lognorm(0.5, -1), (-1,)),
     "histogram": (stats.rv_histogram(HISTOGRAM, density=True), HISTOGRAM[1]),
     "truncated": (stats.truncate(NEW_NORMAL, -1, 5), (-1, 5)),
+    "truncated about a whole number": (stats.truncate(stats.Normal(), -1, 1), (-1, 1)),
     "shifted": (2 * stats.Logistic() + 1, ()),
     "unannounced kink": (stats.make_distribution(stats.triang)(c=0.3) - 0.5, (-0.5, -0.2, 0.5)),
     "scipy's mixture": (stats.Mixture([NEW_NORMAL, stats.Uniform(a=0.5, b=1)]), (0.5, 1)),
@@ -50,7 +51,9 @@ def test_a_mixture_with_a_gap_matches_quadrature():
 
 def test_cauchy_matches_quadrature():
     law = stats.cauchy(0.2, 0.7)
-    assert_filter_is(fb.SequentialTest(law, 1).standard.belief, *discretise(law.logpdf), times=(1e-5, 1, 1e14))
+    assert_filter_is(
+        fb.SequentialTest(law, 1).standard.belief, *discretise(law.logpdf), times=(1e-5, 1, 1e14)
+    )
 
 
 def test_a_tail_goes_on_where_scipy_underflows():
@@ -95,7 +98,9 @@ def test_the_log_odds_invert_from_the_earliest_to_late_times(law):
     assert np.abs(found - log_odds).max() < 1e-10
 
 
-@pytest.mark.parametrize("law", [stats.cauchy(), stats.skewnorm(3), stats.poisson(3, loc=-2.5), fb.Normal(0, 1)])
+@pytest.mark.parametrize(
+    "law", [stats.cauchy(), stats.skewnorm(3), stats.poisson(3, loc=-2.5), fb.Normal(0, 1)]
+)
 def test_the_filter_is_finite_at_any_time_and_signal(law):
     t, x = np.array([0, 1e-9, 1, 1e9, 1e25])[:, None], np.sinh(np.linspace(-60, 60, 41))
     assert np.isfinite(posterior_at(fb.SequentialTest(law, 1).standard.belief, t, x)).all()

@@ -32,4 +32,6 @@ def test_the_asymptotes_are_those_of_the_nearest_points():
 
 
 def test_without_a_gap_the_asymptotes_close_on_the_kink():
-    assert fb.SequentialTest(stats.t(3), 0.05, false_positive_loss=3).asymptotes == pytest.approx((0.75, 0.75))
+    assert fb.SequentialTest(stats.t(3), 0.05, false_positive_loss=3).asymptotes == pytest.approx(
+        (0.75, 0.75)
+    )

@@ -18,7 +18,9 @@ def test_the_posterior_is_the_conjugate_one_in_the_users_units(mean):
     np.testing.assert_allclose(stats.norm.sf(0.5, centre, precision**-0.5), [pi, pi], rtol=1e-11)
     np.testing.assert_allclose(test.posterior(t, x), [pi, pi], rtol=1e-11)
     np.testing.assert_allclose(test.posterior_mean(t, x), centre, rtol=1e-11)
-    np.testing.assert_allclose(test.volatility(t, pi), stats.norm.pdf(stats.norm.ppf(pi)) / 3 / precision**0.5)
+    np.testing.assert_allclose(
+        test.volatility(t, pi), stats.norm.pdf(stats.norm.ppf(pi)) / 3 / precision**0.5
+    )
 
 
 def test_certainty_has_no_volatility_and_an_infinite_signal():
@@ -44,9 +46,15 @@ def test_one_sided_names_the_verdict_that_cannot_lose(prior, options, verdict):
 
 
 def test_a_narrow_region_keeps_its_width_on_every_scale():
-    test, t, offsets = fb.SequentialTest(NORMAL, 1, loss="linear"), np.array([1e9]), np.array([[-1e-15], [1e-15]])
+    test, t, offsets = (
+        fb.SequentialTest(NORMAL, 1, loss="linear"),
+        np.array([1e9]),
+        np.array([[-1e-15], [1e-15]]),
+    )
     np.testing.assert_allclose(test.on_scale(t, offsets, "log_odds"), offsets * 2 / np.pi, rtol=1e-12)
-    np.testing.assert_allclose(test.on_scale(t, offsets, "x"), offsets * ((1 + t) / (2 * np.pi)) ** 0.5, rtol=1e-12)
+    np.testing.assert_allclose(
+        test.on_scale(t, offsets, "x"), offsets * ((1 + t) / (2 * np.pi)) ** 0.5, rtol=1e-12
+    )
 
 
 def test_the_linear_loss_reweights_two_points_by_their_distances():
