@@ -13,11 +13,12 @@ from freeboundary._ext.simd cimport Input, Output, vectorised
 import numpy as np
 
 cdef enum:
-    RUNGS = 13
-    WIDTH = 200
+    RUNGS = 11
+    PIECE_RUNG = 6
+    WIDTH = 104
     SLOTS = 4096
 
-cdef Py_ssize_t[RUNGS] DEGREES = [2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192]
+cdef Py_ssize_t[RUNGS] DEGREES = [2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96]
 # For each rung, T_k at its points in rising order, as a square matrix that begins at FIRST_COSINE.
 cdef Py_ssize_t[::1] FIRST_COSINE = np.cumsum([0] + [(degree + 1) ** 2 for degree in DEGREES])
 cdef double[::1] COSINES = np.concatenate([
@@ -122,7 +123,6 @@ cdef class Volatility:
                        double* cost) noexcept nogil:
         """Fill `gap`, and `cost` too if it varies."""
         cdef double first = offset[0], last = offset[count - 1]
-        cdef Py_ssize_t field
         if first < self.now.low or last > self.now.high or self.now.high - self.now.low > 2 * (last - first):
             self.now.low = first - min(3 * (offset[1] - first), -SLACK * first)
             self.now.high = last + min(3 * (last - offset[count - 2]), SLACK * last)
@@ -130,11 +130,28 @@ cdef class Volatility:
             if self.now.degree:
                 self.fits.keep(self.t, self.now, &self.series[0, 0], self.fields)
         if not self.now.degree:
+            self._evaluate_in_pieces(offset, count, gap, cost)
+        else:
+            self._sum(self.now.degree, self.now.low, self.now.high, offset, count, gap, cost)
+
+    cdef void _evaluate_in_pieces(self, const double* offset, Py_ssize_t count, double* gap,
+                                  double* cost) noexcept nogil:
+        """Where the coefficients have a corner, halve the nodes until each piece is smooth or small."""
+        cdef Py_ssize_t half = count // 2
+        if count <= 3 * DEGREES[PIECE_RUNG]:
             self._sample(offset, count, gap, cost)
-            return
+        elif self._fit_rung(PIECE_RUNG, offset[0], offset[count - 1]):
+            self._sum(DEGREES[PIECE_RUNG], offset[0], offset[count - 1], offset, count, gap, cost)
+        else:
+            self._evaluate_in_pieces(offset, half, gap, cost)
+            self._evaluate_in_pieces(offset + half, count - half, gap + half, cost + half)
+
+    cdef void _sum(self, Py_ssize_t degree, double low, double high, const double* offset, Py_ssize_t count,
+                   double* gap, double* cost) noexcept nogil:
+        cdef Py_ssize_t field
         for field in range(self.fields):
-            _clenshaw(&self.series[field, 0], self.now.degree, offset, self.now.low, self.now.high,
-                      cost if field else gap, &self.samples[3, 0], count)
+            _clenshaw(&self.series[field, 0], degree, offset, low, high, cost if field else gap,
+                      &self.samples[3, 0], count)
 
     cdef void _sample(self, const double* offset, Py_ssize_t count, double* gap, double* cost) noexcept nogil:
         cdef Py_ssize_t i
@@ -160,23 +177,26 @@ cdef class Volatility:
 
     cdef Py_ssize_t _fit(self, Py_ssize_t most) noexcept nogil:
         """Fit series of the lowest degree that resolves both fields, or return 0 if it takes `most` samples."""
-        cdef Py_ssize_t j, field, degree
-        cdef double middle = (self.now.high + self.now.low) / 2, half = (self.now.high - self.now.low) / 2
-        cdef double* cosines
+        cdef Py_ssize_t degree
         while DEGREES[self.rung] < most:
-            degree, cosines = DEGREES[self.rung], &COSINES[FIRST_COSINE[self.rung]]
-            for j in range(degree + 1):
-                self.samples[2, j] = middle + half * cosines[j * (degree + 1) + 1]
-            self._sample(&self.samples[2, 0], degree + 1, &self.samples[0, 0], &self.samples[1, 0])
-            for field in range(self.fields):
-                _transform(&self.samples[field, 0], cosines, &self.series[field, 0], degree)
-            if self._resolved(degree, degree):
+            degree = DEGREES[self.rung]
+            if self._fit_rung(self.rung, self.now.low, self.now.high):
                 self.rung -= self.rung > 0 and self._resolved(degree, DEGREES[self.rung - 1])
                 return degree
             if self.rung == RUNGS - 1:
                 break
             self.rung += 1
         return 0
+
+    cdef bint _fit_rung(self, Py_ssize_t rung, double low, double high) noexcept nogil:
+        cdef Py_ssize_t j, field, degree = DEGREES[rung]
+        cdef double* cosines = &COSINES[FIRST_COSINE[rung]]
+        for j in range(degree + 1):
+            self.samples[2, j] = (high + low + (high - low) * cosines[j * (degree + 1) + 1]) / 2
+        self._sample(&self.samples[2, 0], degree + 1, &self.samples[0, 0], &self.samples[1, 0])
+        for field in range(self.fields):
+            _transform(&self.samples[field, 0], cosines, &self.series[field, 0], degree)
+        return self._resolved(degree, degree)
 
     cdef bint _resolved(self, Py_ssize_t fitted, Py_ssize_t degree) noexcept nogil:
         """Whether the terms from degree - 1 on are negligible; the error is a tenth of them or less."""

@@ -6,7 +6,7 @@ cdef struct Fit:
     double centre
     double gap
     double cost
-    # The offsets that the series cover, and their degree, which is 0 where the filter is asked directly.
+    # The offsets that the series cover, and their degree, which is 0 where one series cannot do.
     double low
     double high
     long long degree
@@ -32,8 +32,13 @@ cdef class Volatility:
 
     cdef void move_to(self, double t) noexcept nogil
     cdef void evaluate(self, const double* offset, Py_ssize_t count, double* gap, double* cost) noexcept nogil
+    cdef void _evaluate_in_pieces(self, const double* offset, Py_ssize_t count, double* gap,
+                                  double* cost) noexcept nogil
+    cdef void _sum(self, Py_ssize_t degree, double low, double high, const double* offset, Py_ssize_t count,
+                   double* gap, double* cost) noexcept nogil
     cdef void _sample(self, const double* offset, Py_ssize_t count, double* gap, double* cost) noexcept nogil
     cdef void _convert(self, Sides* sides, const double* x, Py_ssize_t count, double* gap,
                        double* cost) noexcept nogil
     cdef Py_ssize_t _fit(self, Py_ssize_t most) noexcept nogil
+    cdef bint _fit_rung(self, Py_ssize_t rung, double low, double high) noexcept nogil
     cdef bint _resolved(self, Py_ssize_t fitted, Py_ssize_t degree) noexcept nogil

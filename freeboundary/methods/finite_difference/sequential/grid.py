@@ -56,7 +56,9 @@ class Grid(NamedTuple):
             shrink, known = np.ones(self.n_time), roughness[: sound + 3]
             shrink[first + 2 : first + 2 + known.size] = np.clip(np.cbrt(known / ROUGHNESS), 1, 6)
             grid = self._warped(shrink)
-        return grid._widened(reach[:, seen].max())._crowded(steepness[..., seen].max(axis=-1))
+        # A layer that was still steepening when the pilot was lost will need more than it has shown.
+        steepest = steepness[..., seen].max(axis=-1) ** (1 if reach.shape[1] == self.n_time else 1.25)
+        return grid._widened(reach[:, seen].max())._crowded(steepest)
 
     def _widened(self, reach: float) -> Self:
         """Keep the cells of the coarsest level, a quarter of these, under one unit of log-odds."""

@@ -44,11 +44,12 @@ class Limit:
         return start.risks_at_zero(self.test, self.levels, reach), 0.0
 
     def early_errors(self) -> ErrorEstimate:
-        """What ending short of t = 0 costs the risk, and any boundary that has a finite limit there."""
+        """What ending short of t = 0 costs the risk, and the boundaries if both are finite there."""
         risks, overpaid = self.risks
         reach = self.reach(np.arange(1.0, 6.0) * self.window.clock.start)
-        fourth_difference = np.abs(np.diff(reach, 4))[reach[:, 0] - reach[:, 1] <= RUNAWAY]
-        return ErrorEstimate(overpaid / max(abs(risks[-1]), 1e-300), float(fourth_difference.max(initial=0)))
+        bounded = (reach[:, 0] - reach[:, 1] <= RUNAWAY).all()
+        boundary = np.abs(np.diff(reach, 4)).max() if bounded else 0
+        return ErrorEstimate(float(overpaid / max(abs(risks[-1]), 1e-300)), float(boundary))
 
     def offsets(self, t: Floats) -> Floats:
         late = self._late(t)

@@ -47,6 +47,6 @@ def _shape(
         if better is grid or better.n_time > MOST_STEPS:
             break
         # If shorter steps keep failing to help, the cells are to blame.
-        grid = better._replace(cells=2 * better.cells) if attempt % 10 == 0 else better
+        grid = better._replace(cells=2 * better.cells) if attempt % 8 == 0 else better
         pilot = solve_on(grid)
     return grid, pilot
