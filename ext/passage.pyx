@@ -77,9 +77,11 @@ def tally(const double[::1] edges, const double[:, :, ::1] rate, const double[:,
     """
     cdef double[:, :, :, ::1] masses = np.empty_like(logs)
     cdef double[::1] doubt = np.zeros(rate.shape[1]), bends = np.zeros(rate.shape[1])
+    # By law: the mass so far, and the time that it took.
+    cdef double[:, ::1] sums = np.zeros((logs.shape[0], 2))
     cdef double weights[NODES]
     cdef double values[NODES]
-    cdef double half, t, tail, weight, bend, peak, least = log(tol) - 5
+    cdef double half, t, tail, weight, mass, bend, peak, least = log(tol) - 5
     cdef Py_ssize_t k, law, side, i
     with nogil:
         for k in range(rate.shape[1]):
@@ -93,7 +95,11 @@ def tally(const double[::1] edges, const double[:, :, ::1] rate, const double[:,
                 tail = fabs(TAIL[0] * rate[side, k, TERMS - 2]) + fabs(TAIL[1] * rate[side, k, TERMS - 1])
                 for law in range(logs.shape[0]):
                     _weigh(&logs[law, side, k, 0], weights, values, &masses[law, side, k, 0], &weight, &bend)
-                    doubt[k] = max(doubt[k], weight * tail)
+                    mass = _sum(&masses[law, side, k, 0])
+                    sums[law, 0] += mass
+                    sums[law, 1] += mass * edges[k + 1]
+                    # Late mass counts for more in the expected time.
+                    doubt[k] = max(doubt[k], weight * tail * _lateness(edges[k + 1], &sums[law, 0]))
                     # The nodes may all lie in the tails of a narrow bell, but its bend gives it away.
                     if k and bend > bends[k]:
                         peak = logs[law, side, k, 0]
@@ -101,6 +107,11 @@ def tally(const double[::1] edges, const double[:, :, ::1] rate, const double[:,
                             peak = max(peak, logs[law, side, k, i])
                         bends[k] = bend if peak + bend / 10 > least else bends[k]
     return masses.base, doubt.base, bends.base
+
+
+cdef inline double _lateness(double t, const double* sums) noexcept nogil:
+    """t over the mean time of the mass so far, within limits."""
+    return min(t * sums[0] / sums[1], 30) if sums[1] > 0 else 1
 
 
 cdef vectorised _weigh(

@@ -16,6 +16,9 @@ from freeboundary.problems.looks import ROUNDING
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# Values that are checked together; more would not fit the cache.
+BATCH = 1 << 14
+
 
 @dataclass(frozen=True)
 class Status:
@@ -53,12 +56,15 @@ class Monitor:
         times, x = self._times(t, rises.size), np.append(self.status.x, rises).cumsum()
         if not rises.size:
             return self.status
-        tally = self._procedure.screen(self._tally, times, x, rises)
-        stop = self._stop or self._procedure.first_stop(times, x)
+        stop, tally = self._stop, self._tally
+        for start in range(0, rises.size, BATCH):
+            seen = times[start : start + BATCH + 1], x[start : start + BATCH + 1]
+            tally = self._procedure.screen(tally, *seen, rises[start : start + BATCH])
+            stop = stop or self._procedure.first_stop(*seen)
         status = self._report(stop, float(times[-1]), float(x[-1]))
         self._stop, self._tally, self.status = stop, tally, status
-        self._times_seen.frombytes(times[1:].tobytes())
-        self._values_seen.frombytes(x[1:].tobytes())
+        self._times_seen.frombytes(times[1:].data.cast("B"))
+        self._values_seen.frombytes(x[1:].data.cast("B"))
         return status
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":

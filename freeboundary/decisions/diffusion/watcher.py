@@ -109,14 +109,10 @@ class Watcher(Procedure):
 
     def watch(self, t: Floats, x: Floats) -> Stop | None:
         within = int(np.searchsorted(t, self.horizon, side="right"))
-        start = 1
-        while start < within:  # Boundaries cost far more than data, so look no further than needed.
-            chunk = slice(start, min(8 * start + 1024, within))
-            doubtful = start + self.doubtful(t[chunk], x[chunk])
-            lower, upper = self.boundaries(t[doubtful])
-            for i in np.flatnonzero((x[doubtful] <= lower) | (x[doubtful] >= upper))[:1]:
-                return Stop(float(t[doubtful[i]]), bool(x[doubtful[i]] >= upper[i]))
-            start = chunk.stop
+        doubtful = 1 + self.doubtful(t[1:within], x[1:within])
+        lower, upper = self.boundaries(t[doubtful])
+        for i in np.flatnonzero((x[doubtful] <= lower) | (x[doubtful] >= upper))[:1]:
+            return Stop(float(t[doubtful[i]]), bool(x[doubtful[i]] >= upper[i]))
         return Stop(float(t[within]), self.late_verdict(t[within], x[within])) if within < t.size else None
 
     def doubtful(self, t: Floats, x: Floats) -> NDArray[np.intp]:
