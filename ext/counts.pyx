@@ -72,9 +72,10 @@ cdef class Sweep(Counts):
     def back_to(self, double x):
         cdef Py_ssize_t work = 0
         with nogil:
-            while self.x > x:
+            while self.x > x and self.high >= 0:
                 self.step(min(self.x - x, self.x / (self.shape + self.high + 9)), x)
                 allow_interrupt(&work, ORDER * (self.high - self.low + 20))
+        self.x = x
 
     cdef int step(self, double length, double goal) except -1 nogil:
         """Go back by `length`, or to the first change of a boundary before that."""

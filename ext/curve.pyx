@@ -26,7 +26,7 @@ LOG_WEIGHTS = np.log(legendre.leggauss(NODES)[1])
 TO_SERIES = np.linalg.inv(chebyshev.chebvander(POINTS, NODES - 1)).T
 TO_POWERS = [np.pad(chebyshev.cheb2poly(row), (0, NODES - 1 - j)) for j, row in enumerate(np.eye(NODES))]
 
-# A fit that is this good, and that halving no longer improves, has met the noise in its samples.
+# A fit that is this good, and that halving has failed three times to improve, has met the noise in its samples.
 cdef double NOISE = 1e-5
 cdef double GROWTH = 6
 
@@ -67,7 +67,8 @@ cdef class Curve:
         return 0
 
     cdef int fit(
-        self, Sampler sampler, int which, double low, double high, double sign, double before=INFINITY
+        self, Sampler sampler, int which, double low, double high, double sign, double before=INFINITY,
+        int patience=3,
     ) except -1 nogil:
         """Add sign·exp(function) on [low, high], halving until it is resolved."""
         cdef double middle = (low + high) / 2, half = (high - low) / 2, miss
@@ -82,9 +83,11 @@ cdef class Curve:
         sampler.sample(which, x, values)
         _interpolate(values, &panel, &miss)
         miss -= 1e-15 * (fabs(panel.level) + fabs(panel.tilt))
-        if miss > self.accuracy and (miss > NOISE or miss < before / 4) and half > 1e-9 * fabs(middle):
-            self.fit(sampler, which, low, middle, sign, miss)
-            return self.fit(sampler, which, middle, high, sign, miss)
+        if before / 4 < miss < NOISE:
+            patience -= 1
+        if miss > self.accuracy and patience and half > 1e-9 * fabs(middle):
+            self.fit(sampler, which, low, middle, sign, miss, patience)
+            return self.fit(sampler, which, middle, high, sign, miss, patience)
         panel.low, panel.high, panel.sign = low, high, sign
         return self.append(&panel)
 

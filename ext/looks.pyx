@@ -65,7 +65,7 @@ cdef class Wait(Sampler):
     def look(self, bint with_curves):
         """The optimal look at time t."""
         cdef Sides sides
-        cdef double level = self.log_false_positive - self.log_false_negative, reach
+        cdef double level = self.log_false_positive - self.log_false_negative, reach, cut
         cdef double first = self.outside.stride * sqrt(self.step)
         cdef double kink = self.decision.invert(self.t, level, self.later.kink * self.t / self.later.t, &sides)
         cdef Look look = Look(self.t, kink, self.outside.accuracy, self.outside.stride)
@@ -78,8 +78,10 @@ cdef class Wait(Sampler):
                 look.lower_offset = self.log_odds(look.lower) - level
                 look.upper_offset = self.log_odds(look.upper) - level
             if with_curves:
-                look.value.fit_graded(self, VALUE, look.lower, kink, first)
-                look.value.fit_graded(self, VALUE, look.upper, kink, first)
+                # Levels that shared their panels would share their errors too, and so hide them.
+                cut = look.lower + (look.upper - look.lower) * self.outside.stride / 16
+                look.value.fit(self, VALUE, look.lower, cut, 1)
+                look.value.fit(self, VALUE, cut, look.upper, 1)
                 look.net_gain.fit_graded(self, GAIN, look.lower, kink, first)
                 look.net_gain.fit_graded(self, GAIN, look.upper, kink, first)
                 look.net_gain.fit(self, COST, look.lower, look.upper, -1)

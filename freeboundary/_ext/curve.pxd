@@ -24,7 +24,7 @@ cdef class Curve:
 
     cdef int append(self, const Panel* panel) except -1 nogil
     cdef int fit(
-        self, Sampler sampler, int which, double low, double high, double sign, double before=*
+        self, Sampler sampler, int which, double low, double high, double sign, double before=*, int patience=*
     ) except -1 nogil
     cdef int fit_graded(self, Sampler sampler, int which, double start, double end, double first) except -1 nogil
     cdef double blur(

@@ -120,7 +120,7 @@ class _Search:
         probits = ndtri(np.clip(found.power, 1e-12, 1 - 1e-12)) - ndtri(self.wanted)
         result = Calibration(solution, *found.power.tolist())
         return _Trial(
-            point, result, probits, np.abs(found.power - self.wanted).max(), found.expected_time.any()
+            point, result, probits, np.abs(found.power - self.wanted).max(), solution.first_move == "continue"
         )
 
     def run(self) -> _Trial:

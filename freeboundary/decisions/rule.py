@@ -94,7 +94,7 @@ def _checked(name: str, boundary: Boundary, looks: tuple[float, ...] | None) -> 
 
 def _call(name: str, boundary: Callable[[Any], ArrayLike], t: Floats) -> Floats:
     try:
-        given = boundary(t)
+        given: object = boundary(t)
     except (TypeError, ValueError):  # Written for one time at once, with `math` or an `if`.
         given = [boundary(time) for time in t.tolist()]
     values = checks.floats(f"{name}(t)", given, infinite=True)

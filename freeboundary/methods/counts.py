@@ -126,7 +126,7 @@ class AtLooks(CountResult):
 
     def boundaries(self, t: Floats) -> Floats:
         index, at_look = locate(self.steps.times, t)
-        return np.where(at_look, [self.steps.lower[index], self.steps.upper[index]], [[-1], [math.inf]])
+        return np.where(at_look, [self.steps.lower[index], self.steps.upper[index]], [[-1.0], [math.inf]])
 
     def saving(self, t: Floats, counts: Floats) -> Floats:
         index, at_look = locate(self.steps.times, t)
@@ -153,7 +153,11 @@ class Watched(CountResult):
         self.patience = total * math.exp(-z * z / 2) / math.sqrt(2 * math.pi) * test.threshold / test.cost
         self.last = min(test.horizon, self._closing_time(total))
         self.steps, sweep = self._window(0.0)
-        rounding = 2e-16 * math.sqrt(sweep.steps) * test.false_positive_loss
+        rounding = (
+            2e-16
+            * math.sqrt(sweep.steps * (1 + self._clock(self.steps.times[-1])))
+            * test.false_positive_loss
+        )
         self.start = sweep.saving(0), rounding + sweep.truncation
         self.work = Work(n_space=int((self.steps.upper - self.steps.lower).max()), grids=1, steps=sweep.steps)
 
@@ -193,7 +197,7 @@ class Watched(CountResult):
 
         def closed(count: int) -> bool:
             shape = test.prior.shape + count
-            clock = max(gammaincinv(shape, share), 1e-300)
+            clock = max(float(gammaincinv(shape, share)), 1e-300)
             density = (shape - 1) * math.log(clock) - clock - math.lgamma(shape)
             return density < math.log(0.99 * test.cost / (test.threshold * total))
 
@@ -208,7 +212,7 @@ class Watched(CountResult):
     def _sweep(self, start: float, end: float) -> Sweep:
         low, high = self._clock(start), self._clock(end)
         middle = math.sqrt((low + high) / 2)
-        if (high - low) * (50 + min(10 * middle, 2 * self.patience / middle)) > MOST_WORK or high > 1e15:
+        if (high - low) * (50 + min(10 * middle, 2 * self.patience / middle)) > MOST_WORK or high > 1e13:
             raise ValueError(_too_many(high))
         sweep = self._kernel(Sweep)
         sweep.begin(low, high)

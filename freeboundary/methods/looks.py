@@ -77,8 +77,8 @@ class Rounds:
 
     def distance(self, other: "Rounds") -> ErrorEstimate:
         value = abs(self.risk - other.risk) / max(self.risk, 1e-300)
-        boundary = np.abs(self.at_looks - other.at_looks)[:, 1:].max()
-        unseen = SHARED_ERROR + self.accuracy / 100
+        boundary = np.abs(self.at_looks - other.at_looks)[:, int(self.test.heavy_tails) :].max()
+        unseen = SHARED_ERROR + self.accuracy / 10
         return ErrorEstimate(2 * value + unseen, 2 * float(boundary) + unseen)
 
     def offsets(self, t: Floats) -> Floats:

@@ -31,6 +31,14 @@ def test_the_risk_falls_to_the_continuous_one_at_first_order():
     np.testing.assert_allclose(np.diff(np.log10(excess)), -1, atol=0.05)
 
 
+@pytest.mark.parametrize(("prior", "loss"), [(stats.cauchy(), "zero_one"), (stats.uniform(-1, 3), "linear")])
+def test_so_it_does_for_other_priors_and_losses(prior, loss):
+    watched = fb.solve(standard_test(prior=prior, loss=loss), tol=1e-5).risk
+    tests = [standard_test(prior=prior, loss=loss, looks=np.linspace(0, 1, n + 1)[1:]) for n in (20, 200)]
+    coarse, dense = (fb.solve(test, tol=1e-5).risk - watched for test in tests)
+    assert dense == pytest.approx(coarse / 10, rel=0.2)
+
+
 def test_one_look_under_a_linear_loss_has_a_closed_form():
     solution = fb.solve(standard_test(looks=[1], loss="linear"), tol=1e-9)
     assert solution.risk == pytest.approx(0.05 + (1 - 0.5**0.5) / np.sqrt(2 * np.pi), rel=1e-9)

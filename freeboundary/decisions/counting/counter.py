@@ -71,7 +71,10 @@ class Counter(Procedure):
                 self.steps, at_looks, False, drifts[start : start + BATCH], rng
             ):
                 times[start + running], accepts_h1[start + running] = t, high
-        paths = [Path(*np.transpose(path), VERDICTS[int(accepts_h1[i])]) for i, path in enumerate(states)]
+        paths = [
+            Path(t, counts, VERDICTS[int(accepts_h1[i])])
+            for i, (t, counts) in enumerate(map(np.transpose, states))
+        ]
         return times, accepts_h1, paths
 
     def screen(
@@ -102,7 +105,7 @@ class Counter(Procedure):
 
     def plot(self, ax: "Axes | None", until: float) -> "Axes":
         if self.looks is not None:
-            until = self.looks[min(np.searchsorted(self.looks, until), self.looks.size - 1)]
+            until = self.looks[min(int(np.searchsorted(self.looks, until)), self.looks.size - 1)]
         return self.solution.plot(ax, until)
 
     def _law(self, chances: Chances, fastest: float) -> StoppingLaw:

@@ -50,7 +50,8 @@ def stops_under_prior(looks: Floats, boundaries: Floats, test: StandardTest, tol
 
 
 def _parts(law: Filter) -> Floats:
-    return expit(np.array([-1, 1]) * posterior_at(law, 0, 0).log_odds)
+    log_odds = float(posterior_at(law, 0, 0).log_odds)
+    return np.array([expit(-log_odds), expit(log_odds)])
 
 
 def _arrivals(
