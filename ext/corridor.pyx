@@ -14,8 +14,10 @@ cdef inline double _clock(const double[::1] t, const double[::1] width, Py_ssize
     return (t[i + 1] - t[i]) / (width[i] * width[i + 1]) if min(width[i], width[i + 1]) > 0 else INFINITY
 
 
-def first_exit(const double[::1] t, const double[:, :] boundaries, const double[::1] heights, double speed, double tol):
-    """The last index before which almost no path has left, or -1, given the log-densities at the boundaries."""
+def first_exit(
+    const double[::1] t, const double[:, :] boundaries, const double[::1] heights, double speed, double tol
+):
+    """The last index before which almost no path has left, or -1; `heights` are log-densities."""
     cdef double least = log(tol) - 4
     cdef Py_ssize_t i
     for i in range(t.shape[0] - 2):

@@ -4,6 +4,7 @@ So at the clock x, a count n leaves the rate, over the threshold, with a Gamma(s
 recursions carry the saving d = (the loss of accepting H1) - v, which is 0 at all counts that accept H1.
 """
 
+from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport exp, fabs, log, log1p
 from scipy.special.cython_special cimport betaln, gammainc, gammaincc, gammaln, xlogy
 
@@ -67,7 +68,9 @@ cdef class Sweep(Counts):
         return self.h0_from.base[:count][::-1], self.h1_until.base[:count][::-1]
 
     def saving(self, Py_ssize_t n):
-        return 0.0 if n > self.high else self.switch(n, self.x) if n < self.low else self.series[0, self.high + 1 - n]
+        if n < self.low:
+            return self.switch(n, self.x)
+        return self.series[0, max(self.high + 1 - n, 0)]
 
     def back_to(self, double x):
         cdef Py_ssize_t work = 0
@@ -83,8 +86,8 @@ cdef class Sweep(Counts):
         cdef double top[ORDER + 1]
         cdef double entry[ORDER + 1]
         cdef double tie[ORDER + 1]
-        cdef double leaves = 2, enters = 2, flips = 2, part
-        _expand(&self.series[0, 0], self.series.shape[1], width, self.shape + self.high + 1, self.x, length, self.cost)
+        cdef double leaves = 2, enters = 2, flips = 2, part, size = self.shape + self.high + 1
+        _expand(&self.series[0, 0], self.series.shape[1], width, size, self.x, length, self.cost)
         if width:
             for i in range(ORDER + 1):
                 top[i] = self.series[i, 1]
@@ -134,7 +137,8 @@ cdef class Sweep(Counts):
     cdef void expand_switch(self, Py_ssize_t n, double length, double* out) noexcept nogil:
         """The series of `switch` in the fraction of the step; its slope y solves x·y' = (a - 1 - x)·y."""
         cdef double a = self.shape + n, x = self.x, before = 0
-        cdef double slope = (self.false_positive + self.false_negative) * exp((a - 1) * log(x) - x - gammaln(a))
+        cdef double both = self.false_positive + self.false_negative
+        cdef double slope = both * exp((a - 1) * log(x) - x - gammaln(a))
         cdef int j
         out[0] = self.switch(n, x)
         for j in range(ORDER):
@@ -213,13 +217,15 @@ cdef class Round(Counts):
         self.known = self.savings.shape[0]
 
     cpdef double awaited(self, Py_ssize_t n, double x) except? -1:
-        """The saving at count n and clock x from waiting for this look; the events until then are negative binomial."""
+        """The saving at (x, n) from waiting for this look; the events until then are negative binomial."""
         cdef double a = self.shape + n, odds = (self.x - x) / x, chance = (self.x - x) / self.x, total = 0
         cdef Py_ssize_t most = self.upper - 1 - n, j
+        PyErr_CheckSignals()
         cdef Py_ssize_t mode = <Py_ssize_t> min(max((a - 1) * odds, 0), most)
         if most < 0:
             return -self.cost * (self.x - x)
-        cdef double peak = exp(mode * log(chance) - a * log1p(odds) - betaln(a, mode + 1)) / (a + mode), mass = peak
+        cdef double peak = exp(mode * log(chance) - a * log1p(odds) - betaln(a, mode + 1)) / (a + mode)
+        cdef double mass = peak
         for j in range(mode, -1, -1):
             total += mass * self.saving(most - j)
             mass *= j / ((a + j - 1) * chance) if j else 0
@@ -249,7 +255,7 @@ cdef class Round(Counts):
 
 
 def thin(const double[::1] before, Py_ssize_t low, double kept, Py_ssize_t first, Py_ssize_t last):
-    """For each count from `first` to `last`, the mean of `before` at the number of its events that came earlier.
+    """For each count from `first` to `last`, the mean of `before` at how many of its events came earlier.
 
     Each did so with the chance `kept`, whatever the rate. `before` starts at the count `low`.
     """
@@ -262,7 +268,8 @@ def thin(const double[::1] before, Py_ssize_t low, double kept, Py_ssize_t first
                 out[n - first] = before[n - low] if n <= high else 0
                 continue
             mode = max(min(<Py_ssize_t> ((n + 1) * kept), n, high), low)
-            peak = exp(xlogy(<double> mode, kept) + (n - mode) * log1p(-kept) - betaln(mode + 1, n - mode + 1)) / (n + 1)
+            peak = xlogy(<double> mode, kept) + (n - mode) * log1p(-kept) - betaln(mode + 1, n - mode + 1)
+            peak = exp(peak) / (n + 1)
             total, mass = 0, peak
             for j in range(mode, low - 1, -1):
                 total += mass * before[j - low]

@@ -26,7 +26,7 @@ LOG_WEIGHTS = np.log(legendre.leggauss(NODES)[1])
 TO_SERIES = np.linalg.inv(chebyshev.chebvander(POINTS, NODES - 1)).T
 TO_POWERS = [np.pad(chebyshev.cheb2poly(row), (0, NODES - 1 - j)) for j, row in enumerate(np.eye(NODES))]
 
-# A fit that is this good, and that halving has failed three times to improve, has met the noise in its samples.
+# A fit that is this good, and that three halvings have failed to improve, has met the noise in its samples.
 cdef double NOISE = 1e-5
 cdef double GROWTH = 6
 
@@ -40,7 +40,7 @@ cdef class Sampler:
 
 
 cdef class Curve:
-    """`accuracy` is that of the exponents; each quadrature rule spans at most `stride` standard deviations."""
+    """`accuracy` is that of the exponents; a Gauss rule spans at most `stride` standard deviations."""
 
     def __init__(self, double accuracy, double stride, bytes saved=b""):
         cdef const Panel* panels = <const Panel*> <const char*> saved
@@ -91,8 +91,10 @@ cdef class Curve:
         panel.low, panel.high, panel.sign = low, high, sign
         return self.append(&panel)
 
-    cdef int fit_graded(self, Sampler sampler, int which, double start, double end, double first) except -1 nogil:
-        """Add exp(function) on panels that grow from a length of `first` at `start`, on either side of `end`."""
+    cdef int fit_graded(
+        self, Sampler sampler, int which, double start, double end, double first
+    ) except -1 nogil:
+        """Add exp(function) on panels that grow from the length `first`, upwards or downwards."""
         cdef double edge
         while fabs(end - start) > 0:
             edge = end if fabs(end - start) < 2 * first else start + copysign(first, end - start)
@@ -101,7 +103,8 @@ cdef class Curve:
         return 0
 
     cdef double blur(
-        self, double x, double variance, double level, double floor, double low=-INFINITY, double high=INFINITY
+        self, double x, double variance, double level, double floor,
+        double low=-INFINITY, double high=INFINITY,
     ) noexcept nogil:
         """The integral of curve/exp(level) against N(x, variance) over [low, high], to within exp(floor)."""
         cdef double total = 0, sd = sqrt(variance), half, slope, centre, peak, reach, start, end, part
@@ -152,8 +155,8 @@ cdef inline double _polynomial(const double* c, double z) noexcept nogil:
 
 
 cdef vectorised _integrate(
-    const Panel* panel, double start, double length, Py_ssize_t rules, double x, double variance, double level,
-    Output total,
+    const Panel* panel, double start, double length, Py_ssize_t rules, double x, double variance,
+    double level, Output total,
 ) noexcept nogil:
     cdef double half = (panel.high - panel.low) / 2, scale = 1 / half, fall = 0.5 / variance, step
     cdef double from_x = start - x, from_middle = start - panel.low - half, base = panel.level - level
@@ -174,8 +177,10 @@ cdef vectorised _integrate(
         total[0] += sums[i] * length / 2
 
 
-cdef void gauss_points(const Panel* panel, double low, double high, double* x, double* exponent) noexcept nogil:
-    """A Gauss rule on part of a panel: its nodes, and the logs of the curve times the rule's weights on [-1, 1]."""
+cdef void gauss_points(
+    const Panel* panel, double low, double high, double* x, double* exponent
+) noexcept nogil:
+    """Gauss's nodes on part of a panel, and the logs of the curve there times his weights on [-1, 1]."""
     cdef int i
     for i in range(NODES):
         x[i] = (low + high) / 2 + (high - low) / 2 * GAUSS[i]

@@ -53,7 +53,8 @@ cdef class Wait(Sampler):
 
     def __init__(self, test, double t, Look later):
         cdef double accuracy = later.value.accuracy, stride = later.value.stride
-        self.belief, self.decision, self.later, self.t, self.step = test.belief, test.decision, later, t, later.t - t
+        self.belief, self.decision = test.belief, test.decision
+        self.later, self.t, self.step = later, t, later.t - t
         self.log_cost = log(test.cost * self.step)
         self.log_false_positive = log(test.false_positive_loss)
         self.log_false_negative = log(test.false_negative_loss)
@@ -67,7 +68,8 @@ cdef class Wait(Sampler):
         cdef Sides sides
         cdef double level = self.log_false_positive - self.log_false_negative, reach, cut
         cdef double first = self.outside.stride * sqrt(self.step)
-        cdef double kink = self.decision.invert(self.t, level, self.later.kink * self.t / self.later.t, &sides)
+        cdef double guess = self.later.kink * self.t / self.later.t
+        cdef double kink = self.decision.invert(self.t, level, guess, &sides)
         cdef Look look = Look(self.t, kink, self.outside.accuracy, self.outside.stride)
         with nogil:
             self.direct = self.fit_switches(kink)
@@ -114,7 +116,9 @@ cdef class Wait(Sampler):
             return self.log_false_negative + sides.log_upper
         return self.log_false_positive + sides.log_lower
 
-    cdef int evaluate(self, int which, const double* x, int count, double* out, double* costs=NULL) except -1 nogil:
+    cdef int evaluate(
+        self, int which, const double* x, int count, double* out, double* costs=NULL
+    ) except -1 nogil:
         """The log of COST, GAIN or VALUE at up to NODES points."""
         cdef Sides decision[NODES]
         cdef Sides belief[NODES]
@@ -159,7 +163,8 @@ cdef class Wait(Sampler):
             end = x + 1.5 * reach
             self.outside.fit(self, ACCEPT_H1, self.high, end, 1)
             self.high = end
-        return self.later.value.blur(x, self.step, level, floor) + self.outside.blur(x, self.step, level, floor)
+        cdef double inside = self.later.value.blur(x, self.step, level, floor)
+        return inside + self.outside.blur(x, self.step, level, floor)
 
     cdef int fit_switches(self, double kink) except -1 nogil:
         """Fit the savings from a change of verdict, unless they spread too far."""
@@ -199,7 +204,7 @@ cdef class Wait(Sampler):
         return sides.log_upper - sides.log_lower
 
     cdef double guess(self, double boundary, double reach) noexcept nogil:
-        """The distance of a boundary from the kink, if the looks are close enough for the next one to tell."""
+        """A boundary's distance from the kink, if the next look is close enough to tell."""
         return fabs(boundary - self.later.kink) if self.step < self.t else reach
 
     cdef double boundary(self, double kink, double side, double near, double reach) except? -1 nogil:

@@ -30,7 +30,7 @@ WEIGHTS = legendre.leggauss(NODES)[1]
 
 # The last two Legendre terms of the rate, per unit of its last two powers, scaled to the mass that they move.
 cdef double TAIL[2]
-TAIL = [legendre.poly2leg([0] * power + [1])[power] / scale for power, scale in ((TERMS - 2, 50), (TERMS - 1, 10))]
+TAIL = [legendre.poly2leg([0] * k + [1])[k] / scale for k, scale in ((TERMS - 2, 50), (TERMS - 1, 10))]
 
 # The change in the kernel's exponent that one Gauss rule copes with.
 cdef double STEEP = 25
@@ -65,7 +65,7 @@ def rates(const double[::1] edges, const double[:, :, ::1] shapes, double tol):
             for side in range(2):
                 for i in range(TERMS):
                     rate[side, k, i] = system[side * TERMS + i][UNKNOWNS]
-                _record(edges[k], edges[k + 1], &shapes[side, k, 0], &rate[side, k, 0], &history[k, side, 0, 0])
+                _record(&edges[k], &shapes[side, k, 0], &rate[side, k, 0], &history[k, side, 0, 0])
             allow_interrupt(&work, 2 * k * UNKNOWNS * NODES)
     return rate.base
 
@@ -129,8 +129,8 @@ cdef vectorised _weigh(
 
 
 cdef inline void _equation(
-    const double[::1] edges, const double[:, :, ::1] shapes, double[:, :, ::1] rate, double[:, :, :, ::1] history,
-    double vanished, Py_ssize_t k, int index, double* row,
+    const double[::1] edges, const double[:, :, ::1] shapes, double[:, :, ::1] rate,
+    double[:, :, :, ::1] history, double vanished, Py_ssize_t k, int index, double* row,
 ) noexcept nogil:
     """Fortet's equation at one of the collocation points of panel k."""
     cdef int own = index // TERMS
@@ -183,8 +183,8 @@ cdef inline double _horner(const double* powers, int count, double z) noexcept n
     return total
 
 
-cdef void _record(double start, double end, const double* shape, const double* rate, double* out) noexcept nogil:
-    cdef double half = (end - start) / 2, inverse
+cdef void _record(const double* ends, const double* shape, const double* rate, double* out) noexcept nogil:
+    cdef double start = ends[0], half = (ends[1] - start) / 2, inverse
     cdef int i
     for i in range(NODES):
         inverse = 1 / (start + half * (1 + GAUSS[i]))
@@ -219,14 +219,15 @@ cdef inline double _sum(const double* v) noexcept nogil:
 
 
 cdef void _nearby(const Source* source, double low, double high, double* moments, int depth) noexcept nogil:
-    """Integrate over the root of the lag, which removes the singularity, halving where the kernel is steep."""
+    """Integrate over the root of the lag, which removes the singularity; halve where it is steep."""
     cdef double centre = (low + high) / 2
-    cdef double near = _exponent(source, low), middle = _exponent(source, centre), far = _exponent(source, high)
-    cdef double least = min(near, middle, far)
+    cdef double near = _exponent(source, low), middle = _exponent(source, centre)
+    cdef double far = _exponent(source, high), least = min(near, middle, far)
     if least > source.vanished:
         return
     # Where the kernel rises from nothing at one end, what counts is how abruptly it does so.
-    if depth < 50 and (max(middle, far) - least > STEEP or (near - least > STEEP and middle < source.vanished / 3)):
+    cdef bint abrupt = near - least > STEEP and middle < source.vanished / 3
+    if depth < 50 and (abrupt or max(middle, far) - least > STEEP):
         _nearby(source, low, centre, moments, depth + 1)
         _nearby(source, centre, high, moments, depth + 1)
     else:

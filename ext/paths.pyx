@@ -43,7 +43,8 @@ def walk(
     """
     cdef Stream normal = Stream(rng.standard_normal), uniform = Stream(rng.random)
     cdef Py_ssize_t count = drifts.shape[0], last = lines.shape[0] - 1, path, k = 0
-    cdef double[::1] times = np.empty(count), ends = np.empty(count), lengths = np.diff(edges), sds = np.sqrt(lengths)
+    cdef double[::1] times = np.empty(count), ends = np.empty(count)
+    cdef double[::1] lengths = np.diff(edges), sds = np.sqrt(lengths)
     cdef unsigned char[::1] verdicts = np.empty(count, np.uint8)
     cdef double x, moved, part, below, above
     cdef bint up = False
@@ -70,7 +71,9 @@ def walk(
     return times.base, verdicts.base.view(bool), ends.base
 
 
-cdef inline double _crossing(double start, double end, double length, Stream normal, Stream uniform) except -1 nogil:
+cdef inline double _crossing(
+    double start, double end, double length, Stream normal, Stream uniform
+) except -1 nogil:
     """The part of a step after which a bridge at these distances from a line first touches it, or 2."""
     if start <= 0:
         return 0

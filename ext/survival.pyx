@@ -28,7 +28,7 @@ cdef class Survival(Sampler):
         self.chance.append(&certain)
 
     def advance(self, double lower, double upper, double t):
-        """Keep the paths between these boundaries and move on to the look at time t; False if none is left."""
+        """Keep the paths between these boundaries and move on to time t; False if none is left."""
         self.lower, self.upper = max(lower, self.low), min(upper, self.high)
         if self.lower >= self.upper:
             return False
@@ -65,7 +65,8 @@ cdef class Survival(Sampler):
         with nogil:
             for part in range(3):
                 for i in range(drifts.shape[0]):
-                    out[part, i] = self.chance.blur(drifts[i] * self.t, self.t, 0, -40, cuts[part], cuts[part + 1])
+                    out[part, i] = self.chance.blur(
+                        drifts[i] * self.t, self.t, 0, -40, cuts[part], cuts[part + 1])
         return out.base
 
     def under_prior(self, Filter prior, double low, double high):
@@ -84,10 +85,11 @@ cdef class Survival(Sampler):
                 if length <= 0:
                     continue
                 rules = 1 + <Py_ssize_t> (length / (self.chance.stride * sqrt(self.t)))
+                length /= rules
                 for rule in range(rules):
-                    gauss_points(panel, start + length * rule / rules, start + length * (rule + 1) / rules, x, exponent)
+                    gauss_points(panel, start + length * rule, start + length * (rule + 1), x, exponent)
                     prior.fill(self.t, x, NODES, sides)
-                    weight = length / (2 * rules * sqrt(2 * M_PI * self.t))
+                    weight = length / (2 * sqrt(2 * M_PI * self.t))
                     for i in range(NODES):
                         exponent[i] -= x[i] * x[i] / (2 * self.t)
                         negative += weight * exp(exponent[i] + sides[i].log_lower)

@@ -24,12 +24,17 @@ cdef class Curve:
 
     cdef int append(self, const Panel* panel) except -1 nogil
     cdef int fit(
-        self, Sampler sampler, int which, double low, double high, double sign, double before=*, int patience=*
+        self, Sampler sampler, int which, double low, double high, double sign,
+        double before=*, int patience=*,
     ) except -1 nogil
-    cdef int fit_graded(self, Sampler sampler, int which, double start, double end, double first) except -1 nogil
+    cdef int fit_graded(
+        self, Sampler sampler, int which, double start, double end, double first
+    ) except -1 nogil
     cdef double blur(
         self, double x, double variance, double level, double floor, double low=*, double high=*
     ) noexcept nogil
 
 
-cdef void gauss_points(const Panel* panel, double low, double high, double* x, double* exponent) noexcept nogil
+cdef void gauss_points(
+    const Panel* panel, double low, double high, double* x, double* exponent
+) noexcept nogil

@@ -66,7 +66,7 @@ def calibrate(
     best = search.run()
     if best.miss > tol:
         raise ValueError(
-            f"no optimal rule for this prior has alpha={alpha:g} and power={power:g} at these drifts: the nearest "
+            f"no optimal rule for this prior has alpha={alpha:g} and power={power:g}: the nearest "
             f"has {best.result.alpha:.4g} and {best.result.power:.4g}, and {search.obstacle(best)}"
         )
     return best.result
@@ -149,5 +149,5 @@ class _Search:
         if best.point[0] < math.log(COSTS[0]) + 0.1:
             return f"waiting is already almost free ({COSTS[0]:g} losses per time scale); widen the prior"
         if abs(best.point[1]) > math.log(RATIOS[1]) - 0.1:
-            return f"the losses already differ by a factor of {RATIOS[1]:g}; centre the prior nearer the threshold"
-        return "beyond it the optimal rule decides without data or gains no more; add earlier looks or ask for more"
+            return f"the losses already differ {RATIOS[1]:g}-fold; centre the prior nearer the threshold"
+        return "no cost or loss ratio comes nearer; change the looks, the horizon or the prior"

@@ -67,7 +67,7 @@ class OperatingCharacteristics(Tabulated):
         return Table({name: np.ravel(column) for name, column in columns.items()}, title)
 
     def plot(self, ax: "Axes | None" = None, what: str | None = None, label: str = "") -> "Axes":
-        """Draw "power" or "expected_time" against the drift, or the "stopping_law" of one drift or the prior."""
+        """Draw "power" or "expected_time" against the drift, or a single "stopping_law"."""
         single = np.size(self.power) == 1
         what = what or ("stopping_law" if single else "power")
         checks.one_of("what", what, ("stopping_law",) if single else ("power", "expected_time"))

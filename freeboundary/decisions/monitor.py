@@ -68,7 +68,7 @@ class Monitor:
         return status
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """The data so far against the boundaries, in the verdict's colour up to the stop and grey after it."""
+        """The data against the boundaries, in the verdict's colour up to the stop and grey after it."""
         t, x = np.array(self._times_seen), np.array(self._values_seen)
         paths = [(t, x, CONTINUE)]
         if self._stop:

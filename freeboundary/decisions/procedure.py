@@ -87,7 +87,7 @@ class Procedure(ABC):
     def screen(
         self, tally: tuple[float, float], t: Floats, x: Floats, increments: Floats
     ) -> tuple[float, float]:
-        """Refuse data that cannot be of this kind. `tally` starts at (0, 0) and is passed on to the next call.
+        """Refuse data that cannot be of this kind. `tally` starts at (0, 0) and is carried along.
 
         Here and below, t and x begin with the last state that was seen before.
         """

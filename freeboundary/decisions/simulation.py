@@ -27,7 +27,7 @@ class StandardErrors(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Simulation(Summarised):
-    """The last axis of each array runs over the tests; the means have the shape of the drift that was given."""
+    """The last axis of each array runs over the tests; the means have the shape of `drift`."""
 
     drifts: Floats
     times: Floats

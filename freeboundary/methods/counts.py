@@ -17,10 +17,11 @@ from freeboundary.methods.results import ConvergenceError, ErrorEstimate, Work
 from freeboundary.problems.looks import locate
 from freeboundary.problems.poisson import PoissonTest
 
-# Expected events times the counts that wait at once: about half a minute of continuous watching.
-MOST_WORK = 2e9
-# With looks, or in the prior, more events than this cost minutes and lose digits.
-MOST_EVENTS = 1e8
+# About half a minute of work: watched, the events times the counts that wait at once; with looks, the events
+# times the root of the number of looks.
+MOST_WORK, MOST_WORK_AT_LOOKS = 2e9, 1e8
+# Beyond this a clock cannot tell the times of two events apart well enough.
+LATEST = 1e13
 
 Kernel = TypeVar("Kernel", bound=Counts)
 
@@ -105,9 +106,10 @@ class CountResult(ABC):
 class AtLooks(CountResult):
     def __init__(self, test: PoissonTest) -> None:
         super().__init__(test)
-        if (events := self._clock(test.horizon)) > MOST_EVENTS:
-            raise ValueError(_too_many(events))
         times = np.array([0.0, *(test.looks or ())])
+        work, end = test.threshold * test.horizon * math.sqrt(times.size), self._clock(test.horizon)
+        if work > MOST_WORK_AT_LOOKS or end > LATEST:
+            raise ValueError(_too_many(end))
         self.rounds = self._rounds(times)
         lower, upper = np.array([(look.lower, look.upper) for look in self.rounds], float).T
         self.steps = Steps(times, lower, upper)
@@ -190,7 +192,7 @@ class Watched(CountResult):
         return self.start
 
     def _closing_time(self, total: float) -> float:
-        """When the last count that ever waits accepts H0: an event at the kink must gain more than it costs."""
+        """When an event at the kink stops gaining more than waiting for it costs."""
         test, share = self.test, self.test.false_negative_loss / total
         if self.patience**2 > 1e12:
             return math.inf
@@ -212,7 +214,7 @@ class Watched(CountResult):
     def _sweep(self, start: float, end: float) -> Sweep:
         low, high = self._clock(start), self._clock(end)
         middle = math.sqrt((low + high) / 2)
-        if (high - low) * (50 + min(10 * middle, 2 * self.patience / middle)) > MOST_WORK or high > 1e13:
+        if (high - low) * (50 + min(10 * middle, 2 * self.patience / middle)) > MOST_WORK or high > LATEST:
             raise ValueError(_too_many(high))
         sweep = self._kernel(Sweep)
         sweep.begin(low, high)
@@ -234,6 +236,6 @@ class Watched(CountResult):
 
 def _too_many(events: float) -> str:
     return (
-        f"this test follows about {events:.2g} events, too many to count one by one; shorten horizon, raise cost "
-        "or use a SequentialTest with noise=sqrt(threshold), which so many events approach closely"
+        f"this test follows about {events:.2g} events, too many to count one by one; shorten horizon, "
+        "raise cost or use a SequentialTest with noise=sqrt(threshold), which so many events approach"
     )

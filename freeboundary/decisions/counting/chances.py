@@ -62,7 +62,7 @@ def law_at_looks(steps: Steps, chances: Chances) -> StoppingLaw:
 
 
 def law_watched(steps: Steps, chances: Chances, fastest: float) -> StoppingLaw:
-    """H0 is accepted when the lower boundary moves, and H1 at an event. `fastest` bounds the rate of events."""
+    """H0 is accepted when the lower boundary moves, and H1 at an event. `fastest` bounds the rate."""
     steps = _subdivided(steps, fastest)
     parts, weights = gauss(NODES)
     t = steps.times[:-1, None] + np.diff(steps.times)[:, None] * parts

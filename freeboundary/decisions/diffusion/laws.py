@@ -22,7 +22,7 @@ class Drifts:
         self.speed = max(-self.least, self.most)
 
     def log_density(self, t: Floats, x: Floats) -> Floats:
-        """Of x/√t, less that of the standard normal at 0, with a row for each law; x has a row for each side."""
+        """The log of √(2πt) times the density of x, by law, side and time."""
         root = np.sqrt(2 * t)
         z = x / root - self.drifts[:, None, None] * (t / root)
         return np.negative(np.square(z, out=z), out=z)

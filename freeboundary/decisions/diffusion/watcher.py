@@ -102,7 +102,7 @@ class Watcher(Procedure):
         for i in np.flatnonzero(squares > 4 * (count + 2 * np.sqrt(count * DOUBT) + 2 * DOUBT))[:1]:
             raise ValueError(
                 f"by t = {t[known + i]:g} the increments spread like a noise of "
-                f"{self.noise * math.sqrt(squares[i] / count[i]):.3g}, but the rule has noise={self.noise:g}; "
+                f"{self.noise * math.sqrt(squares[i] / count[i]):.3g}, not noise={self.noise:g}; "
                 "give rises in X and not running totals, check t, or solve again with the right noise"
             )
         return float(squares[-1]), float(count[-1])
