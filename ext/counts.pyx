@@ -104,7 +104,8 @@ cdef class Sweep(Counts):
                 self.expand_switch(self.low - 1, length, tie)
                 flips = _first_root(tie)
         part = min(leaves, enters, flips, 1)
-        self.truncation += fabs(self.series[ORDER, 1]) if width else 0
+        if width:
+            self.truncation = max(self.truncation, fabs(self.series[ORDER, 1]) / self.false_positive)
         _evaluate(&self.series[0, 0], self.series.shape[1], width, part)
         self.x = goal if part == 1 and length == self.x - goal else self.x - part * length
         self.steps += 1

@@ -130,7 +130,8 @@ class _Search:
         while not best.waits and best.point[0] > math.log(COSTS[0]):
             best = self.trial(best.point - [2, 0])
         for _ in range(40):
-            if best.miss <= self.tol / 4 or not best.waits:
+            close = best.miss <= self.tol / 4 and np.abs(best.probits).max() < 1e-3
+            if close or not best.waits:
                 break
             slopes = [
                 (best.probits - self.trial(best.point - nudge).probits) / 0.01 for nudge in 0.01 * np.eye(2)

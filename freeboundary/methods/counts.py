@@ -5,7 +5,6 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import ClassVar, NamedTuple, TypeVar
 
 import numpy as np
@@ -64,6 +63,7 @@ class Steps(NamedTuple):
 class CountResult(ABC):
     """`steps` is the rule until no test can still be running."""
 
+    risk: float
     steps: Steps
     work: Work
 
@@ -77,19 +77,22 @@ class CountResult(ABC):
     def saving(self, t: Floats, counts: Floats) -> Floats:
         """How far the value lies below the loss of accepting H1."""
 
-    @abstractmethod
-    def _start(self) -> tuple[float, float]:
-        """The saving at the start, and its absolute error."""
-
-    @cached_property
-    def risk(self) -> float:
-        accept_h0, accept_h1 = self.test.verdict_losses(0, 0)
-        return float(accept_h1 - self._start()[0] if self._waits() else min(accept_h0, accept_h1))
-
     @property
     def estimate(self) -> Callable[[], ErrorEstimate]:
-        error = 1e-12 + (self._start()[1] / self.risk if self._waits() else 0)
+        """Each step that a test lives through rounds the saving, which is at most the loss of accepting H1."""
+        error = 1e-12
+        if self._waits():
+            duration = min(self.risk / self.test.cost, self.steps.times[-1])
+            error += float(self._rounding(duration) * self.test.verdict_losses(0, 0)[1] / self.risk)
         return lambda: ErrorEstimate(error, 0.0)
+
+    @abstractmethod
+    def _rounding(self, duration: float) -> float:
+        """The relative error of the saving in a test that lasts so long."""
+
+    def _risk(self, saving: float) -> float:
+        accept_h0, accept_h1 = self.test.verdict_losses(0, 0)
+        return float(accept_h1 - saving if self._waits() else min(accept_h0, accept_h1))
 
     def _waits(self) -> bool:
         return bool(self.steps.lower[0] < 0 < self.steps.upper[0])
@@ -113,6 +116,7 @@ class AtLooks(CountResult):
         self.rounds = self._rounds(times)
         lower, upper = np.array([(look.lower, look.upper) for look in self.rounds], float).T
         self.steps = Steps(times, lower, upper)
+        self.risk = self._risk(self.rounds[1].awaited(0, self._clock(0)))
         self.work = Work(
             n_space=int((upper - lower).max()), n_time=times.size - 1, grids=1, steps=times.size - 1
         )
@@ -139,11 +143,10 @@ class AtLooks(CountResult):
             saving[i] = self.rounds[index[i] + at_look[i]].awaited(int(counts[i]), self._clock(t[i]))
         return saving
 
-    def _start(self) -> tuple[float, float]:
+    def _rounding(self, duration: float) -> float:
         # The negative binomial's logs are differences of terms as large as the clock.
-        rounding = 1e-15 * math.sqrt(len(self.rounds)) * (10 + self._clock(self.test.horizon))
-        saving = self.rounds[1].awaited(0, self._clock(0))
-        return saving, rounding * saving
+        looks = 1 + np.searchsorted(self.steps.times, duration)
+        return 1e-15 * math.sqrt(looks) * (10 + self._clock(duration))
 
 
 class Watched(CountResult):
@@ -155,12 +158,7 @@ class Watched(CountResult):
         self.patience = total * math.exp(-z * z / 2) / math.sqrt(2 * math.pi) * test.threshold / test.cost
         self.last = min(test.horizon, self._closing_time(total))
         self.steps, sweep = self._window(0.0)
-        rounding = (
-            2e-16
-            * math.sqrt(sweep.steps * (1 + self._clock(self.steps.times[-1])))
-            * test.false_positive_loss
-        )
-        self.start = sweep.saving(0), rounding + sweep.truncation
+        self.risk, self.truncation = self._risk(sweep.saving(0)), sweep.truncation
         self.work = Work(n_space=int((self.steps.upper - self.steps.lower).max()), grids=1, steps=sweep.steps)
 
     def steps_from(self, t: float) -> Steps:
@@ -188,8 +186,9 @@ class Watched(CountResult):
             saving[i] = sweep.saving(int(counts[i]))
         return saving
 
-    def _start(self) -> tuple[float, float]:
-        return self.start
+    def _rounding(self, duration: float) -> float:
+        steps = 200 + 3 * self.test.threshold * duration
+        return (2e-16 + self.truncation) * math.sqrt(steps * (1 + self._clock(duration)))
 
     def _closing_time(self, total: float) -> float:
         """When an event at the kink stops gaining more than waiting for it costs."""

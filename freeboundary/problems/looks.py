@@ -11,5 +11,7 @@ ROUNDING = 1e-12
 
 def locate(looks: Floats, t: Floats) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
     """The first look that is not before each t, or else the last look; and whether t is that look."""
-    index = np.minimum(np.searchsorted(looks, t * (1 - ROUNDING)), looks.size - 1)
+    after = np.minimum(np.searchsorted(looks, t), looks.size - 1)
+    before = np.maximum(after - 1, 0)
+    index = np.where(t - looks[before] <= np.minimum(ROUNDING * t, looks[after] - t), before, after)
     return index, np.abs(looks[index] - t) <= ROUNDING * t

@@ -70,6 +70,15 @@ def test_a_start_far_from_the_threshold_keeps_its_tiny_risk():
     )
 
 
+@pytest.mark.parametrize("prior", [fb.Gamma(1, 1e-9), fb.Gamma(1, 7)])
+@pytest.mark.parametrize("changes", [{"horizon": 300}, {"looks": [1, 10, 100]}])
+def test_a_tiny_risk_from_waiting_has_an_honest_estimate(prior, changes):
+    solution = fb.solve(rate_test(prior=prior, cost=1e-10, **changes))
+    assert solution.first_move == "continue"
+    forward = fb.operating_characteristics(solution).risk
+    assert solution.risk == pytest.approx(forward, rel=3 * solution.error.value + 1e-9, abs=0)
+
+
 def test_the_table_and_the_plot_show_counts():
     solution = fb.solve(rate_test(looks=[1, 2]))
     assert solution.table().to_records()[-1] == {"t": 2, "lower": 4, "upper": 5}

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 # Honest data with twice the stated noise are refused with a chance below exp(-DOUBT) at each value.
 DOUBT = 14
+# The largest drift, in standard deviations per time scale.
+FASTEST = 1e20
 
 
 class Watcher(Procedure):
@@ -47,7 +49,10 @@ class Watcher(Procedure):
         """Whether to accept H1 on data that first pass the horizon at t."""
 
     def checked_drifts(self, drift: ArrayLike) -> Floats:
-        return checks.floats("drift", drift)
+        drifts = checks.floats("drift", drift)
+        if np.abs(drifts - self.origin).max(initial=0) * math.sqrt(self.scale) > FASTEST * self.noise:
+            raise ValueError(f"drift must be within {self.noise * FASTEST / math.sqrt(self.scale):.0e} of 0")
+        return drifts
 
     def law(self, drifts: Floats, tol: float) -> StoppingLaw:
         laws = Drifts((drifts - self.origin) / self.noise)
