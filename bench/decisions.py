@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import pyddm
@@ -12,8 +13,8 @@ from tests.references import standard_test
 
 # First passage with a drift of 0.5 between ±exp(-t).
 POWER, TIME = 0.658883686234, 0.436297949206
-# PyDDM's steps in x and t: the quickest that a search found to reach 1e-4 in both numbers.
-PYDDM_GRID = {"dx": 0.004, "dt": 0.00025}
+# PyDDM's quickest steps, of some thirty pairs tried, that reach 1e-4 in both numbers or in the power alone.
+FOR_BOTH, FOR_POWER = {"dx": 0.004, "dt": 0.00025}, {"dx": 0.008, "dt": 0.002}
 
 
 def passage() -> tuple[float, float]:
@@ -22,7 +23,7 @@ def passage() -> tuple[float, float]:
     return float(found.power), float(found.expected_time)
 
 
-def pyddm_passage(grid: dict[str, float] = PYDDM_GRID) -> tuple[float, float]:
+def pyddm_passage(grid: dict[str, float]) -> tuple[float, float]:
     def bound(t: float) -> float:
         return np.exp(-t)
 
@@ -34,7 +35,12 @@ def pyddm_passage(grid: dict[str, float] = PYDDM_GRID) -> tuple[float, float]:
 def against_pyddm() -> fb.Table:
     pyddm.set_log_level(logging.ERROR)
     rows = []
-    for name, run in (("freeboundary, tol=1e-5", passage), ("PyDDM", pyddm_passage)):
+    solvers = {
+        "freeboundary, tol=1e-5": passage,
+        "PyDDM, both to 1e-4": partial(pyddm_passage, FOR_BOTH),
+        "PyDDM, power to 1e-4": partial(pyddm_passage, FOR_POWER),
+    }
+    for name, run in solvers.items():
         power, time = run()
         errors = {"power error": abs(power - POWER), "time error": abs(time - TIME)}
         rows.append({"solver": name, "ms": 1e3 * seconds(run, 1.5)} | errors)

@@ -3,8 +3,8 @@
 import pkgutil
 from typing import TYPE_CHECKING
 
-from freeboundary.methods.counts import CountRecursion
 from freeboundary.lcp import solve_lcp
+from freeboundary.methods.counts.method import CountRecursion
 from freeboundary.methods.finite_difference.method import CrankNicolson
 from freeboundary.methods.finite_difference.psor import PSOR
 from freeboundary.methods.integral.method import IntegralEquation

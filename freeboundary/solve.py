@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple, overload
 
 from freeboundary import checks
-from freeboundary.methods.counts import CountRecursion
+from freeboundary.methods.counts.method import CountRecursion
 from freeboundary.methods.finite_difference.method import CrankNicolson
 from freeboundary.methods.integral.method import IntegralEquation
 from freeboundary.methods.looks import Recursion

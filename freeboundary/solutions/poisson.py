@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from freeboundary import checks
 from freeboundary.arrays import Floats
-from freeboundary.methods.counts import CountResult
+from freeboundary.methods.counts.result import CountResult
 from freeboundary.plots.decisions import draw_counts
 from freeboundary.priors.gamma import whole_counts
 from freeboundary.problems.poisson import PoissonTest

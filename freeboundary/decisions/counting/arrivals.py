@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from freeboundary.arrays import Floats
-from freeboundary.methods.counts import Steps
+from freeboundary.methods.counts.result import Steps
 
 Progress = tuple[NDArray[np.intp], Floats, Floats, NDArray[np.bool_]]
 """The tests that have just moved, their times and counts, and whether each would accept H1."""

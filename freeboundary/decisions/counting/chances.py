@@ -13,7 +13,7 @@ from freeboundary._ext.counts import thin
 from freeboundary.arrays import Floats
 from freeboundary.decisions.law import StoppingLaw
 from freeboundary.decisions.panels import gauss, subdivide
-from freeboundary.methods.counts import Steps
+from freeboundary.methods.counts.result import Steps
 from freeboundary.problems.poisson import PoissonTest
 
 Chances = Callable[[Floats, Floats], Floats]

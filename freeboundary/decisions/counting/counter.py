@@ -11,7 +11,7 @@ from freeboundary.decisions.counting.arrivals import arrivals
 from freeboundary.decisions.counting.chances import Chances, at_rates, law_at_looks, law_watched, over_prior
 from freeboundary.decisions.law import StoppingLaw
 from freeboundary.decisions.procedure import VERDICTS, Flags, Path, Procedure, Stop, procedure_of
-from freeboundary.methods.counts import Watched
+from freeboundary.methods.counts.watched import Watched
 from freeboundary.priors.gamma import whole_counts
 from freeboundary.problems.poisson import PoissonTest
 from freeboundary.solutions.poisson import PoissonSolution

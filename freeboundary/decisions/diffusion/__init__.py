@@ -1,5 +1,5 @@
 """Rules that watch a Brownian motion with a drift."""
 
-from freeboundary.decisions.diffusion import watcher
+from freeboundary.decisions.diffusion import sources
 
-__all__ = ["watcher"]
+__all__ = ["sources"]

@@ -1,0 +1,1 @@
+"""Backward recursions for a Poisson rate. They follow each count exactly, so they have no grid."""

@@ -1,0 +1,58 @@
+"""A count that is seen only at looks."""
+
+import math
+
+import numpy as np
+
+from freeboundary._ext.counts import Round
+from freeboundary.arrays import Floats
+from freeboundary.methods.counts.result import LATEST, CountResult, Steps, too_many
+from freeboundary.methods.results import Work
+from freeboundary.problems.looks import locate
+from freeboundary.problems.poisson import PoissonTest
+
+# The events times the root of the number of looks, in about half a minute of work.
+MOST_WORK = 1e8
+
+
+class AtLooks(CountResult):
+    def __init__(self, test: PoissonTest) -> None:
+        super().__init__(test)
+        times = np.array([0.0, *(test.looks or ())])
+        work, end = test.threshold * test.horizon * math.sqrt(times.size), self._clock(test.horizon)
+        if work > MOST_WORK or end > LATEST:
+            raise ValueError(too_many(end))
+        self.rounds = self._rounds(times)
+        lower, upper = np.array([(look.lower, look.upper) for look in self.rounds], float).T
+        self.steps = Steps(times, lower, upper)
+        self.risk = self._risk(self.rounds[1].awaited(0, self._clock(0)))
+        self.work = Work(
+            n_space=int((upper - lower).max()), n_time=times.size - 1, grids=1, steps=times.size - 1
+        )
+
+    def __reduce__(self) -> tuple[type, tuple[PoissonTest]]:
+        return AtLooks, (self.test,)
+
+    def _rounds(self, times: Floats) -> list[Round]:
+        rounds = [self._kernel(Round) for _ in times]
+        for look, t, later in reversed(list(zip(rounds, times, [*rounds[1:], None], strict=True))):
+            look.decide(self._clock(t), later)
+        return rounds
+
+    def boundaries(self, t: Floats) -> Floats:
+        index, at_look = locate(self.steps.times, t)
+        return np.where(at_look, [self.steps.lower[index], self.steps.upper[index]], [[-1.0], [math.inf]])
+
+    def saving(self, t: Floats, counts: Floats) -> Floats:
+        index, at_look = locate(self.steps.times, t)
+        lower, upper = self.boundaries(t)
+        accept_h0, accept_h1 = self.test.verdict_losses(t, counts)
+        saving = np.maximum(accept_h1 - accept_h0, 0)
+        for i in np.flatnonzero((lower < counts) & (counts < upper)):
+            saving[i] = self.rounds[index[i] + at_look[i]].awaited(int(counts[i]), self._clock(t[i]))
+        return saving
+
+    def _rounding(self, duration: float) -> float:
+        # The negative binomial's logs are differences of terms as large as the clock.
+        looks = 1 + np.searchsorted(self.steps.times, duration)
+        return 1e-15 * math.sqrt(looks) * (10 + self._clock(duration))

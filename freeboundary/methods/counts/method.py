@@ -1,0 +1,25 @@
+"""The method for a Poisson test."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from freeboundary.methods.counts.at_looks import AtLooks
+from freeboundary.methods.counts.result import CountResult
+from freeboundary.methods.counts.watched import Watched
+from freeboundary.methods.results import ConvergenceError
+from freeboundary.problems.poisson import PoissonTest
+
+
+@dataclass(frozen=True)
+class CountRecursion:
+    """Exact but for rounding, so `tol` changes nothing except when it raises."""
+
+    tightest_tol: ClassVar[float] = 1e-9
+
+    def run(self, problem: PoissonTest, tol: float) -> CountResult:
+        result = AtLooks(problem) if problem.looks else Watched(problem)
+        if (error := result.estimate().value) > tol:
+            raise ConvergenceError(
+                f"rounding leaves the risk good to {error:.1e}, not {tol:g}; loosen tol to that"
+            )
+        return result
