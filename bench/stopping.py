@@ -54,7 +54,9 @@ def _race():
         yield {"target": target} | ours
         yield {"target": target} | theirs | {"times slower": theirs["ms"] / ours["ms"], "at least": least}
     for name, scheme in quantlib.SCHEMES.items():
-        yield _row("QuantLib fixed point", name, quantlib.pricer(quantlib.fixed_point(scheme), **PUT["option"]))
+        yield _row(
+            "QuantLib fixed point", name, quantlib.pricer(quantlib.fixed_point(scheme), **PUT["option"])
+        )
 
 
 def _audit():

@@ -69,80 +69,97 @@ cdef inline Py_ssize_t _nearest(const double* x, Py_ssize_t size, double at) noe
 
 
 cdef class March(Stepper):
-    """Holds `rows` time levels. `corners` marks the nodes on kinks and jumps of the obstacle.
+    """Records `rows` time levels, from the last to the first: each restart, and every `stride`-th step.
 
-    A row of `edges` lists the ends of the stopping set's intervals and is padded with NaN. An interval
-    that runs to an end of the mesh has an infinite end there.
+    `corners` marks the nodes on kinks and jumps of the obstacle. `nodes` has a row for each level if they
+    are `moving`. A row of `edges` lists the ends of the stopping set's intervals and is padded with NaN.
+    An interval that runs to an end of the mesh has an infinite end there.
     """
 
-    cdef readonly object values, contact, edges
-    cdef double[:, ::1] value_rows, edge_rows, fields
-    cdef unsigned char[:, ::1] contact_rows
+    cdef double[::1] times, added
+    cdef double[:, ::1] nodes, values, edges, fields
+    cdef unsigned char[:, ::1] contact
     cdef const unsigned char[::1] corners
-    cdef double[::1] added
     cdef double[FOLLOWED] previous
-    cdef Py_ssize_t swamped, previous_count
+    cdef Py_ssize_t slot, stride, swamped, previous_count
     cdef bint implicit
 
-    def __init__(self, double omega, bint predictor, open_ends, Py_ssize_t rows, corners,
-                 bint implicit):
-        Stepper.__init__(self, np.zeros(len(corners)), omega, predictor, open_ends)
-        self.corners, self.implicit = corners, implicit
-        self.value_rows = self.values = np.empty((rows, self.size))
-        self.contact_rows = self.contact = np.empty((rows, self.size), np.uint8)
-        self.edge_rows = self.edges = np.empty((rows, 4))
-        self.fields, self.added = np.empty((<int> FIELDS, self.size)), np.zeros(self.size)
+    def __init__(self, double omega, bint predictor, open_ends, corners, Py_ssize_t rows, Py_ssize_t stride,
+                 bint moving, bint implicit):
+        cdef Py_ssize_t size = len(corners)
+        self.added = np.zeros(size)
+        Stepper.__init__(self, self.added.base, omega, predictor, open_ends)
+        self.corners, self.slot, self.stride, self.implicit = corners, rows, stride, implicit
+        self.times, self.nodes = np.empty(rows), np.empty((rows if moving else 1, size))
+        self.values, self.contact = np.empty((rows, size)), np.empty((rows, size), np.uint8)
+        self.edges, self.fields = np.empty((rows, 4)), np.empty((<int> FIELDS, size))
 
-    def restart(self, const double[:, ::1] obstacle, Py_ssize_t slot):
-        """Raise the value to `obstacle`, record it as the level `slot`, and go on with the damped first steps."""
+    def levels(self):
+        """The times, nodes, values, edges and contact sets."""
+        contact = self.contact.base.view(bool)
+        return self.times.base, self.nodes.base, self.values.base, self.edges.base, contact
+
+    def restart(self, double t, const double[:, ::1] nodes, const double[:, ::1] obstacle):
+        """Raise the value to `obstacle`, record it, and go on with the damped first steps."""
         cdef Py_ssize_t i
+        self.slot -= 1
         _load(obstacle, 0, &self.storage[2, 0], self.size)
         for i in range(self.size):
-            self.contact_rows[slot, i] = not self.steps or self.storage[2, i] >= self.value[i]
-            if self.contact_rows[slot, i]:
+            self.contact[self.slot, i] = not self.steps or self.storage[2, i] >= self.value[i]
+            if self.contact[self.slot, i]:
                 self.value[i] = self.storage[2, i]
-            self.value_rows[slot, i] = self.value[i]
+        self._record(t, &nodes[0, 0])
         self.steps = self.previous_count = 0
 
-    def advance(self, const Py_ssize_t[::1] slots, const double[::1] dt, const double[:, ::1] nodes,
+    cdef void _record(self, double t, const double* x) noexcept nogil:
+        self.times[self.slot] = t
+        memcpy(&self.values[self.slot, 0], self.value, self.size * sizeof(double))
+        if self.nodes.shape[0] > 1 or not self.steps:
+            memcpy(&self.nodes[self.slot % self.nodes.shape[0], 0], x, self.size * sizeof(double))
+
+    def advance(self, const double[::1] t, const double[::1] dt, const double[:, ::1] nodes,
                 const double[:, ::1] volatility, const double[:, ::1] drift, const double[:, ::1] discount,
                 const double[:, ::1] running, const double[:, ::1] obstacle):
-        """Take each step of `dt` and record it in its slot. Return whether every step had a solution.
+        """Take the steps `dt` back to the times `t`. Return whether every step had a solution.
 
-        The other arrays have a row for each step, at its earlier time, and any axis may have length 1.
+        The other arrays have a row for each time, and any of their axes may have length 1.
         """
         cdef Py_ssize_t size = self.size, k, i, found
         cdef double[:, ::1] fields = self.fields
         cdef const double* x = NULL
         cdef bint changed, solved = True
         cdef Row row
-        row.gap, row.diffusion, row.drift = &fields[<int> GAP, 0], &fields[<int> DIFFUSION, 0], &fields[<int> DRIFT, 0]
-        row.discount, row.obstacle = &fields[<int> DISCOUNT, 0], &fields[<int> OBSTACLE, 0]
+        row.gap, row.diffusion, row.drift = &fields[GAP, 0], &fields[DIFFUSION, 0], &fields[DRIFT, 0]
+        row.discount, row.obstacle = &fields[DISCOUNT, 0], &fields[OBSTACLE, 0]
         with nogil:
             for k in range(dt.shape[0]):
                 changed = _load(drift, k, <double*> row.drift, size)
                 if k < nodes.shape[0]:
                     changed, x = True, &nodes[k, 0]
                     for i in range(size - 1):
-                        fields[<int> GAP, i] = x[i + 1] - x[i]
+                        fields[GAP, i] = x[i + 1] - x[i]
                 if _load(volatility, k, <double*> row.diffusion, size):
                     changed = True
                     for i in range(size):
-                        fields[<int> DIFFUSION, i] *= fields[<int> DIFFUSION, i] / 2
+                        fields[DIFFUSION, i] *= fields[DIFFUSION, i] / 2
                 if changed:
                     _find_swamped(row.gap, row.diffusion, row.drift, &self.added[0], size, &self.swamped)
                 _load(discount, k, <double*> row.discount, size)
-                _load(running, k, &fields[<int> RUNNING, 0], size)
+                _load(running, k, &fields[RUNNING, 0], size)
                 _load(obstacle, k, <double*> row.obstacle, size)
-                row.running = self._sharpened(row) if self.swamped else &fields[<int> RUNNING, 0]
+                row.running = self._sharpened(row) if self.swamped else &fields[RUNNING, 0]
                 solved = self.attempt(row, dt[k], 1.0 if self.implicit else implicit_weight(self.steps))
                 if not solved:
                     break
-                found = self._record_contact(x, slots[k])
+                self.slot -= self.steps % self.stride == 0
+                found = self._record_contact(x)
                 self.accept()
+                self._record(t[k], x)
+                if self.steps == 1:  # The restart's own level takes the stopping set just before it.
+                    memcpy(&self.edges[self.slot + 1, 0], &self.edges[self.slot, 0],
+                           self.edges.shape[1] * sizeof(double))
                 if nodes.shape[0] == 1 and not self.implicit:
-                    self._predict(x, &self.edge_rows[slots[k], 0], found)
-                memcpy(&self.value_rows[slots[k], 0], self.value, size * sizeof(double))
+                    self._predict(x, &self.edges[self.slot, 0], found)
         return solved
 
     cdef const double* _sharpened(self, Row row) noexcept nogil:
@@ -152,8 +169,8 @@ cdef class March(Stepper):
         """
         cdef Py_ssize_t i
         cdef double here, upwind
-        cdef double* running = &self.fields[<int> SHARPENED, 0]
-        memcpy(running, &self.fields[<int> RUNNING, 0], self.size * sizeof(double))
+        cdef double* running = &self.fields[SHARPENED, 0]
+        memcpy(running, &self.fields[RUNNING, 0], self.size * sizeof(double))
         for i in range(2, self.size - 2):
             if self.added[i] > 0:
                 here = _curvature(row.gap, self.value, i)
@@ -162,13 +179,13 @@ cdef class March(Stepper):
                     running[i] -= self.added[i] * (here if fabs(here) < fabs(upwind) else upwind)
         return running
 
-    cdef Py_ssize_t _record_contact(self, const double* x, Py_ssize_t slot) except -1 nogil:
+    cdef Py_ssize_t _record_contact(self, const double* x) except -1 nogil:
         """Record the runs of nodes that touch the obstacle, but not those that are mere ties throughout.
 
         Return the number of their edges.
         """
-        cdef Py_ssize_t size = self.size, first, stop = 0, found = 0, i
-        cdef unsigned char* contact = &self.contact_rows[slot, 0]
+        cdef Py_ssize_t size = self.size, slot = self.slot, first, stop = 0, found = 0, i
+        cdef unsigned char* contact = &self.contact[slot, 0]
         cdef double low, high
         _find_touching(self.lcp.x, self.lcp.lower, self.row.obstacle, contact, size)
         while True:
@@ -182,13 +199,13 @@ cdef class March(Stepper):
                 continue
             low = x[first] - self._fit_edge(first, -1) if first else -INFINITY
             high = x[stop - 1] + self._fit_edge(stop - 1, 1) if stop < size else INFINITY
-            if found == self.edge_rows.shape[1]:
+            if found == self.edges.shape[1]:
                 with gil:
-                    self.edge_rows = self.edges = np.hstack([self.edges, self.edges * NAN])
-            self.edge_rows[slot, found], self.edge_rows[slot, found + 1] = min(low, high), max(low, high)
+                    self.edges = np.hstack([self.edges, self.edges.base * NAN])
+            self.edges[slot, found], self.edges[slot, found + 1] = min(low, high), max(low, high)
             found += 2
-        for i in range(found, self.edge_rows.shape[1]):
-            self.edge_rows[slot, i] = NAN
+        for i in range(found, self.edges.shape[1]):
+            self.edges[slot, i] = NAN
         return found
 
     cdef void _predict(self, const double* x, const double* edges, Py_ssize_t count) noexcept nogil:
@@ -232,12 +249,12 @@ cdef class March(Stepper):
         if self.corners[node] or not self.lcp.push[node] > 0 or not 0 < node < self.size - 1:
             return 0
         cdef double inner = self.row.gap[min(node, free)], outer = self.row.gap[min(node, node - outward)]
-        cdef double within = min(self.edge(node, -outward), outer)
+        cdef double within = min(self.edge(node, -outward) + (outer - inner) / 2, outer)
         cdef double excess = self.lcp.x[free] - self.lcp.lower[free]
         cdef double pull = self.lcp.left[free] if outward > 0 else self.lcp.right[free]
         cdef double* source = self.lcp.source
-        if within + outer / 2 > 1e-9 * outer and 0 < free < self.size - 1 and not self.added[free] > 0:
-            source[free] += pull * excess * within * within / (inner * (2 * within + outer))
+        if within + inner / 2 > 1e-9 * inner and 0 < free < self.size - 1 and not self.added[free] > 0:
+            source[free] += pull * excess * within * within / (inner * (2 * within + inner))
             self._solve_again(free, outward)
         return -within
 

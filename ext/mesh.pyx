@@ -9,7 +9,7 @@ cdef double TAIL = 8
 cdef double STEP = 0.1
 
 
-cdef inline double _walk(const double[::1] x, const double[::1] y, Py_ssize_t* cell, double at) noexcept nogil:
+cdef inline double _walk(const double[::1] x, const double[::1] y, Py_ssize_t* cell, double at) noexcept:
     """Linear interpolation at points that never fall; `cell` remembers the place."""
     cdef Py_ssize_t i = cell[0]
     while i < x.shape[0] - 2 and x[i + 1] <= at:

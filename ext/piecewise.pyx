@@ -1,4 +1,4 @@
-"""Read a recorded march between its nodes and time levels, without smoothing over kinks or free boundaries."""
+"""Read a recorded march between its nodes and times, without smoothing over kinks or free boundaries."""
 
 from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
 
@@ -21,7 +21,7 @@ cdef double _bend(const double* x, const double* y, Py_ssize_t i) noexcept nogil
 cdef double _smoothest_cubic(
     const double* x, const double* y, Py_ssize_t count, double at, int derivative,
 ) noexcept nogil:
-    """Of the cubics through four neighbouring nodes around `at`, use the one with the least third derivative."""
+    """Of the cubics through four nodes around `at`, use the one with the least third derivative."""
     cdef Py_ssize_t cell = cell_of(x, count, at), first = cell, i
     cdef double second = 0, third = 0, next_second = 0, least = INFINITY, a, b, c, size
     for i in range(max(cell - 2, 0), min(cell + 1, count - 3)):
@@ -73,7 +73,7 @@ cdef class Surface:
         return out.base
 
     def intervals(self, const double[::1] t):
-        """A row of edges for each time, interpolated if the levels around it look alike, or else the nearer's."""
+        """A row of edges for each time: interpolated between levels that look alike, or else the nearer."""
         cdef Py_ssize_t width = self.edges.shape[1], i, j, row
         cdef double[:, ::1] out = np.empty((t.shape[0], width))
         cdef double share, early, late, horizon = self.times[self.times.shape[0] - 1]
@@ -130,14 +130,14 @@ cdef class Surface:
         for k in range(max(piece - 1, 0), min(piece + 1, self.edges.shape[1])):
             edge = self.edges[row, k]
             cell = cell_of(nodes, size, edge)
-            away = fabs(x - edge) / (3 * (nodes[cell + 1] - nodes[cell]))
-            if away < 1:
+            away = (x - edge) / (nodes[min(cell + 3, size - 1) if k % 2 else max(cell - 2, 0)] - edge)
+            if 0 <= away < 1:
                 step = self._on_piece(row, k | 1, edge, 0) - self._on_piece(row, piece, edge, 0)
                 value += step * (1 - away) * (1 - away) * (1 + 2 * away)
         return value
 
     cdef double _on_piece(self, Py_ssize_t row, Py_ssize_t piece, double x, int derivative) noexcept nogil:
-        """From the nodes between two edges, less any that is within half a cell of one without being on it."""
+        """From the nodes between two edges, less any within half a cell of one and not on it."""
         cdef const double* nodes = &self.nodes[row % self.nodes.shape[0], 0]
         cdef Py_ssize_t size = self.nodes.shape[1], first = 0, stop = size
         cdef double low = self.edges[row, piece - 1] if piece else NAN

@@ -65,12 +65,7 @@ def solve_lcp(
 
 
 def _bands(matrix: Any) -> tuple[Floats, Floats, Floats]:
-    from scipy import sparse
-
-    if sparse.issparse(matrix):
-        matrix = sparse.csr_array(matrix, copy=True)
-    else:
-        matrix = checks.floats("matrix", matrix)
+    matrix = matrix.tocsr() if hasattr(matrix, "tocsr") else checks.floats("matrix", matrix)
     if matrix.ndim != 2 or not 0 < matrix.shape[0] == matrix.shape[1]:
         raise ValueError(f"matrix must be square and not empty, but its shape is {matrix.shape}")
     rows, columns = matrix.nonzero()
@@ -96,8 +91,8 @@ def _couplings(below: Floats, diagonal: Floats, above: Floats) -> tuple[Floats, 
     pivots, _, _ = dpttrf(np.ones(diagonal.size + 1), np.sqrt(np.abs(np.roll(left, -1) * right)))
     if (weak := pivots <= 4 * np.finfo(float).eps * diagonal.size).any():
         raise ValueError(
-            f"matrix is not one that projected SOR can solve: its rows 0 to {np.argmax(weak)} are singular or not "
-            "diagonally dominant under any scaling; give an M-matrix or a positive definite one"
+            f"matrix is not one that projected SOR can solve: its rows 0 to {np.argmax(weak)} are singular "
+            "or not diagonally dominant under any scaling; give an M-matrix or a positive definite one"
         )
     return left, right
 

@@ -5,22 +5,22 @@ from freeboundary._ext.stepper import Stepper
 from freeboundary.arrays import Floats
 
 class March(Stepper):
-    values: Floats
-    contact: NDArray[np.uint8]
-    edges: Floats
     def __init__(
         self,
         omega: float,
         predictor: bool,
         open_ends: tuple[bool, bool],
-        rows: int,
         corners: NDArray[np.uint8],
+        rows: int,
+        stride: int,
+        moving: bool,
         implicit: bool,
     ) -> None: ...
-    def restart(self, obstacle: Floats, slot: int) -> None: ...
+    def levels(self) -> tuple[Floats, Floats, Floats, Floats, NDArray[np.bool_]]: ...
+    def restart(self, t: float, nodes: Floats, obstacle: Floats) -> None: ...
     def advance(
         self,
-        slots: NDArray[np.intp],
+        t: Floats,
         dt: Floats,
         nodes: Floats,
         volatility: Floats,

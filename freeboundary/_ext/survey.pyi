@@ -1,20 +1,17 @@
 from freeboundary.arrays import Floats
 
-def reach(
+class Ladder:
+    def __init__(self, t: Floats, x: Floats, *fields: Floats) -> None: ...
+    def reach(self, horizon: float, pretended: float, step: int, origin: int, depth: float) -> int: ...
+    def waiting_pays(self, low: float, high: float, sign: float) -> bool: ...
+
+def distances(
     x: Floats,
     variance: Floats,
-    discount: Floats,
-    payoff: Floats,
-    horizon: float,
-    drift: Floats,
+    speed: Floats,
+    pace: float,
+    pretended: float,
+    usual: float,
+    first: int,
     last: int,
-    origin: int,
-    depth: float,
-) -> int: ...
-def distances(
-    x: Floats, variance: Floats, speed: Floats, pace: float, usual: float, first: int, last: int
 ) -> Floats: ...
-def waiting_pays(t: Floats, x: Floats, low: float, high: float, sign: float, *fields: Floats) -> bool: ...
-def spikes(
-    x: Floats, f: Floats, size: Floats
-) -> list[tuple[int, float, float, float, float, float, float]]: ...

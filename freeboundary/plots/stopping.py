@@ -19,7 +19,7 @@ def draw_stopping_set(
     starts: tuple[float, float],
     solved_range: tuple[float, float],
 ) -> "Axes":
-    """`edges` has a row for each time, with the ends of the intervals in turn and NaN where there are none."""
+    """`edges` has a row for each time, with the ends of the intervals in turn, padded with NaN."""
     ax = axes(ax, TIME, "state x")
     low, high = solved_range
     free = np.where((low < edges) & (edges < high), edges, np.nan)

@@ -21,7 +21,7 @@ class StoppingProblem:
 
     The objective is the expected `payoff` at the stop plus the integral of `running` until then, both
     discounted at the rate `discount`. It is maximised unless `minimize` is set. Each coefficient is a number
-    or a function f(t, x) of a column of times and a row of states, whose result need only broadcast.
+    or a function f(t, x) of two arrays that broadcast, whose result need only broadcast too.
 
     `start` is the state, or an interval (low, high) of states, at which `tol` bounds the error of the value.
     At a finite end of `domain` that the process can reach, it stops and takes the payoff.
@@ -84,8 +84,8 @@ class StoppingProblem:
         rows, columns = max(len(t), len(x)), max(t.shape[1], x.shape[1])
         if result.ndim > 2 or len(result) not in (1, rows) or result.shape[1] not in (1, columns):
             raise ValueError(
-                f"{name}(t, x) returned the shape {np.shape(given)} for t from {t.min():g} to {t.max():g} and x "
-                f"from {x.min():g} to {x.max():g}; it must broadcast with theirs, {t.shape} and {x.shape}"
+                f"{name}(t, x) returned the shape {np.shape(given)} for t from {t.min():g} to {t.max():g} "
+                f"and x from {x.min():g} to {x.max():g}; it must broadcast with {t.shape} and {x.shape}"
             )
         return result
 

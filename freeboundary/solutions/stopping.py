@@ -80,7 +80,7 @@ class StoppingSolution(Solution[StoppingProblem, StoppingResult]):
         return super().summary() | {"stop at t = 0": " and ".join(intervals) or "nowhere"}
 
     def table(self, t: ArrayLike | None = None) -> Table:
-        """A row for each interval of the stopping set at the times `t`, and a blank one where there is none."""
+        """A row for each interval of the stopping set at the times `t`, or a blank one."""
         times = np.linspace(0, self._span, 11) if t is None else self._times(t).ravel()
         blank = [(math.nan, math.nan)]
         rows = [(time, *interval) for time in times for interval in self.stopping_set(time) or blank]
@@ -107,8 +107,8 @@ class StoppingSolution(Solution[StoppingProblem, StoppingResult]):
         times = checks.times(t, self.problem.horizon)
         if self.result.last_time < self.problem.horizon and (times > self.result.last_time).any():
             raise ValueError(
-                f"t={times.max():g} is later than the times that were solved, up to {self.result.last_time:g}; "
-                "shift the coefficients' time so that it starts there, and solve again"
+                f"t={times.max():g} is later than the times that were solved, up to "
+                f"{self.result.last_time:g}; shift the coefficients' time to start there, and solve again"
             )
         return times
 

@@ -291,7 +291,7 @@ def time_above_a_level(rng):
 @family
 def sequential_test(rng):
     """The test of a normal prior written by hand, against the solver that is made for it."""
-    sd, cost, horizon = spread(rng, 0.3, 3), spread(rng, 0.003, 0.3), spread(rng, 0.1, 30)
+    sd, cost, horizon = spread(rng, 0.3, 3), spread(rng, 0.003, 3), spread(rng, 0.1, 30)
     mean = rng.normal(0, 0.02 * sd)
     test = fb.SequentialTest(fb.Normal(mean, sd), cost, horizon)
     problem = fb.StoppingProblem(

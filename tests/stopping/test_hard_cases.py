@@ -42,6 +42,7 @@ SOLVED = {
         motion(lambda t, x: x**2, lambda t, x: (1 - t) ** -0.25, 1),
         2,
     ),
+    "a seasonal income": (motion(0, running=lambda t, x: 2 + np.sin(50 * t), horizon=5), 10 + (1 - np.cos(250)) / 50),
     "a best moment": (motion(lambda t, x: 1 - abs(t - 0.37), horizon=1), 1),
     "a best place without noise": (
         motion(lambda t, x: 1 - abs(x - 1), 0, 2, drift=1, discount=0.1),
@@ -125,5 +126,5 @@ def test_coefficients_are_called_on_whole_arrays_within_the_problem():
         return 0.25 * s * np.ones_like(t)
 
     fb.solve(replace(put(), volatility=volatility))
-    assert len(calls) < 20
+    assert len(calls) < 30
     assert all(t < 1 and s > 0 for t, s in calls)

@@ -12,7 +12,7 @@ def laplacian(n):
 
 
 def planted(rng, n):
-    """A dominant matrix with couplings of any sign and columns of any scale, and a problem with a known answer."""
+    """A problem and its answer. The matrix has couplings of any sign and columns of any scale."""
     below, above = rng.normal(size=(2, n - 1))
     diagonal = np.append(0, abs(below)) + np.append(abs(above), 0) + rng.uniform(0.01, 1, n)
     matrix = (np.diag(below, -1) + np.diag(diagonal) + np.diag(above, 1)) * np.exp(rng.normal(size=n))

@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +20,7 @@ TWIN = 1e-7
 """The gap between the two nodes at a jump, as a share of the bracket in which it was first seen."""
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     problem: StoppingProblem
     survey: Survey
     mesh: Mesh
@@ -38,7 +36,7 @@ class Layout:
     """The payoff's breaks at the horizon from which nodes follow the drift back."""
 
     @classmethod
-    def of(cls, problem: StoppingProblem, survey: Survey) -> Self:
+    def of(cls, problem: StoppingProblem, survey: Survey) -> "Layout":
         scan = Mesh.around(survey, [_start_focus(survey)]).nodes(SCAN)
         scan[0], scan[-1] = survey.ends[0].inside, survey.ends[1].inside
         payoff, others = (
@@ -62,16 +60,16 @@ class Layout:
     def moves(self) -> bool:
         return bool(self.moving or self.drifting)
 
-    def focused_on(self, edges: Sequence[float]) -> Self:
+    def focused_on(self, edges: Sequence[float]) -> "Layout":
         """With nodes also crowded around these free boundaries."""
-        return replace(
-            self, mesh=Mesh.around(self.survey, _foci(self.survey, self.breaks, edges), self.mesh.anchors)
+        return self._replace(
+            mesh=Mesh.around(self.survey, _foci(self.survey, self.breaks, edges), self.mesh.anchors)
         )
 
-    def following(self, kinks: Sequence[Break]) -> Self:
+    def following(self, kinks: Sequence[Break]) -> "Layout":
         """With nodes that drift with these kinks, and crowd within their `width` of them."""
         breaks = [*self.breaks, *(kink._replace(kind="bend") for kink in kinks)]
-        return replace(self, breaks=breaks, drifting=[kink.at for kink in kinks]).focused_on([])
+        return self._replace(breaks=breaks, drifting=[kink.at for kink in kinks]).focused_on([])
 
 
 def _anchor(found: Break, corner: bool) -> Anchor:
@@ -99,7 +97,7 @@ def _start_focus(survey: Survey) -> Focus:
 
 
 def _foci(survey: Survey, breaks: Sequence[Break], edges: Sequence[float]) -> list[Focus]:
-    """The start, the breaks, the boundary layers and the edges. A narrow gap between them gets narrow foci."""
+    """The start, the breaks, the boundary layers and the edges. Close neighbours get narrow foci."""
     start = _start_focus(survey)
     spans = [(found.at, found.width / 2 if found.kind == "bend" else math.inf) for found in breaks]
     spans += [(end.x, end.layer) for end in survey.ends if not (end.cut or end.open)]

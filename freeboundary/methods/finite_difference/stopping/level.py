@@ -42,8 +42,8 @@ class Level(NamedTuple):
     times: Floats
     nodes: Floats
     values: Floats
-    contact: NDArray[np.bool_]
     edges: Floats
+    contact: NDArray[np.bool_]
     surface: Surface
     work: Work
 
@@ -51,63 +51,54 @@ class Level(NamedTuple):
 def solve_level(layout: Layout, plan: Plan, size: Size, confined: bool = False) -> Level:
     """If `confined`, the process must stop well short of each cut, and of any stand-in horizon."""
     survey, nodes = layout.survey, layout.mesh.nodes(size.cells, size.split)
-    stationary = math.isinf(survey.horizon)
-    parts = (
-        [settling(survey, 0.25 if confined else 1)]
-        if stationary
-        else stretches(layout, plan.grading, *size[1:])
-    )
-    steps = sum(part.dt.size for part in parts)
-    stride = steps if stationary else math.ceil(steps * nodes.size / MOST_KEPT)
-    rows = sum(math.ceil(part.dt.size / stride) + 1 for part in parts)
-    open_ends = survey.ends[0].open, survey.ends[1].open
-    march = March(*plan.lcp.settings, open_ends, rows, layout.mesh.corners(nodes), stationary)
-    times, paths, top = (
-        np.empty(rows),
-        np.empty((rows, nodes.size)) if layout.moves else nodes[None],
-        rows - 1,
-    )
-    for part, x in zip(
-        parts, carry(layout, nodes, parts) if layout.moves else [paths] * len(parts), strict=True
-    ):
-        slots = np.arange(top * stride, top * stride - part.t.size, -1) // stride
-        times[slots] = part.t
-        if layout.moves:
-            paths[slots] = x
-        _march(march, layout, slots, part, x, confined)
-        top = slots[-1] - 1
+    if survey.stationary:
+        parts = [settling(survey, 0.25 if confined else 1)]
+    else:
+        parts = stretches(layout, plan.grading, size.steps, size.split)
+    counts = [part.dt.size for part in parts]
+    steps = sum(counts)
+    stride = steps if survey.stationary else math.ceil(steps * nodes.size / MOST_KEPT)
+    rows = sum([math.ceil(count / stride) + 1 for count in counts])
+    open_ends, corners = (survey.ends[0].open, survey.ends[1].open), layout.mesh.corners(nodes)
+    march = March(*plan.lcp.settings, open_ends, corners, rows, stride, layout.moves, survey.stationary)
+    paths = carry(layout, nodes, parts) if layout.moves else [nodes[None]] * len(parts)
+    for part, x in zip(parts, paths, strict=True):
+        _march(march, layout, part, x, confined)
+    arrays = march.levels()
     work = Work(nodes.size - 1, steps, 1, steps, march.lcp.direct_solves, march.lcp.sweeps)
-    surface = Surface(times, paths, march.values, march.edges)
-    return Level(times, paths, march.values, march.contact.view(bool), march.edges, surface, work)
+    return Level(*arrays, Surface(*arrays[:4]), work)
 
 
-def _march(
-    march: March, layout: Layout, slots: NDArray[np.intp], part: Stretch, x: Floats, confined: bool
-) -> None:
-    problem, varying, (t, dt) = layout.problem, layout.survey.varying, part
-    payoff = signed_payoff(problem, t[:1, None] if varying else NOW, x[:1])
-    march.restart(payoff, slots[0])
-    inside = np.minimum(np.maximum(x, layout.survey.ends[0].inside), layout.survey.ends[1].inside)
-    block = max(BLOCK // x.shape[1], 1) if varying or len(x) > 1 else dt.size
-    for first in range(1, t.size, block):
-        rows = slice(first, first + block)
-        when = t[rows, None] if varying else NOW
-        nodes, states = (x[rows], inside[rows]) if len(x) > 1 else (x, inside)
-        volatility, drift, discount, running = (
-            problem.evaluate(name, when, states) for name in COEFFICIENTS[:-1]
-        )
-        if "payoff" in varying or len(x) > 1:
-            payoff = signed_payoff(problem, when, nodes)
-        if len(x) > 1:
-            drift = drift - velocity(x, dt, rows)
+def _march(march: March, layout: Layout, part: Stretch, x: Floats, confined: bool) -> None:
+    """Take one stretch of steps on the nodes `x`, which have one row or one for each of its times."""
+    problem, varying, (low, high), moving = (
+        layout.problem,
+        layout.survey.varying,
+        layout.survey.ends,
+        len(x) > 1,
+    )
+    payoff = signed_payoff(problem, part.t[:1, None] if varying else NOW, x[:1])
+    march.restart(part.t[0], x, payoff)
+    inside = x if low.cut and high.cut else x.clip(low.inside, high.inside)
+    block = max(BLOCK // x.shape[1], 1) if varying or moving else part.dt.size
+    for first in range(0, part.dt.size, block):
+        rows = slice(first + 1, first + 1 + block)
+        t = part.t[rows, None] if varying else NOW
+        nodes, states = (x[rows], inside[rows]) if moving else (x, inside)
+        volatility, drift, discount, running = [
+            problem.evaluate(name, t, states) for name in COEFFICIENTS[:-1]
+        ]
+        if moving or "payoff" in varying:
+            payoff = signed_payoff(problem, t, nodes)
+        if moving:
+            drift = drift - velocity(x, part.dt, rows)
         if problem.minimize:
             running = -running
         if confined:
-            running = np.where(_forbidden(layout, when, nodes), FORBIDDEN, running)
-        steps = dt[first - 1 : first - 1 + block]
-        if not march.advance(slots[rows], steps, nodes, volatility, drift, discount, running, payoff):
+            running = np.where(_forbidden(layout, t, nodes), FORBIDDEN, running)
+        dt = part.dt[first : first + block]
+        if not march.advance(part.t[rows], dt, nodes, volatility, drift, discount, running, payoff):
             raise ConvergenceError(UNSETTLED)
-    march.edges[slots[0]] = march.edges[slots[0] - 1]
 
 
 def _forbidden(layout: Layout, t: Floats, nodes: Floats) -> NDArray[np.bool_]:

@@ -68,6 +68,12 @@ def limit_and_noisy_error(values: Floats, count: int, rough: bool) -> tuple[Floa
     return limits[-1], change / 2 + share / 2 ** (count - 3) * np.abs(values[-1] - values[-2])
 
 
+def _is_rough(layout: Layout, level: Level) -> bool:
+    """Errors do not average out if a boundary stands still, lacks noise to smooth it, or appears at once."""
+    early, late = (sum(map(math.isnan, level.edges[row].tolist())) for row in (0, -1))
+    return layout.survey.stationary or layout.survey.swamped or early != late
+
+
 class Limit:
     """Extrapolates levels whose grids double. `cut_error` is the relative error that all of them share."""
 
@@ -78,9 +84,7 @@ class Limit:
         if len(levels) > 2:
             points = start_points(layout, levels[-1])
             values = np.array([level.surface.sample(ZERO, points, 0) for level in levels[-5:]])
-            # A boundary that stands still, or that no noise smooths, leaves errors that do not average out.
-            rough = math.isinf(layout.survey.horizon) or layout.survey.swamped
-            limit, error = limit_and_noisy_error(values, len(levels), rough)
+            limit, error = limit_and_noisy_error(values, len(levels), _is_rough(layout, levels[-1]))
             self.value_error += _relative(error, limit, self.floor)
 
     @property
@@ -114,8 +118,8 @@ class Limit:
         """Whether a stopping set that runs to one end of the mesh goes on to the end of the domain."""
         survey = self.layout.survey
         end = survey.ends[side]
-        beyond = sorted((end.solved, self.layout.problem.domain[side]))
-        return not end.cut or survey.probe.waiting_never_pays(*beyond, survey.horizon)
+        low, high = sorted((end.solved, self.layout.problem.domain[side]))
+        return not end.cut or not survey.ladder.waiting_pays(low, high, self.layout.problem.sign)
 
     def payoff_sample(self) -> tuple[Floats, Floats, Floats]:
         level, survey = self.levels[0], self.layout.survey
@@ -129,14 +133,12 @@ class Limit:
 
     def grid(self) -> Grid:
         level, (low, high) = self.levels[-1], self.layout.survey.ends
-        rows = (
-            level.times <= self.last_time if math.isfinite(self.layout.survey.horizon) else level.times == 0
-        )
+        rows = level.times <= (0 if self.layout.survey.stationary else self.last_time)
         nodes = np.broadcast_to(level.nodes, level.values.shape)[rows]
         columns = ((low.solved <= nodes) & (nodes <= high.solved)).any(0)
-        value, contact = (field[rows][:, columns] for field in (level.values, level.contact))
+        kept = np.ix_(rows, columns)
         x = nodes[:, columns] if self.layout.moves else nodes[0, columns]
-        return Grid(level.times[rows], x, self.layout.problem.sign * value, contact)
+        return Grid(level.times[rows], x, self.layout.problem.sign * level.values[kept], level.contact[kept])
 
     def estimate(self) -> ErrorEstimate:
         return ErrorEstimate(
@@ -157,4 +159,4 @@ class Limit:
         return farthest(self.edges(t), other.edges(t, level), low.solved, high.solved)
 
     def _clock(self, t: Floats) -> Floats:
-        return t if math.isfinite(self.layout.survey.horizon) else np.zeros(t.size)
+        return np.zeros(t.size) if self.layout.survey.stationary else t

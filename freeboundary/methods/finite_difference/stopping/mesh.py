@@ -1,8 +1,7 @@
 """A smooth mesh that crowds around its foci, has nodes on its anchors and nests when it is doubled."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,7 @@ from freeboundary.methods.finite_difference.stopping.survey import Survey
 
 
 class Focus(NamedTuple):
-    """Cells are even from `low` to `high`, and grow with the distance beyond `width`; all in the survey's y."""
+    """Cells are even from `low` to `high`, and grow with the distance beyond `width`, in y."""
 
     low: float
     high: float
@@ -29,15 +28,14 @@ class Anchor(NamedTuple):
     """Whether the stopping set can end here without smooth fit."""
 
 
-@dataclass(frozen=True)
-class Mesh:
+class Mesh(NamedTuple):
     x: Floats
     measure: Floats
     """Rises with x; cells are equal in it."""
     anchors: Sequence[Anchor]
 
     @classmethod
-    def around(cls, survey: Survey, foci: Sequence[Focus], anchors: Sequence[Anchor] = ()) -> Self:
+    def around(cls, survey: Survey, foci: Sequence[Focus], anchors: Sequence[Anchor] = ()) -> "Mesh":
         x, measure = tabulate(survey.x, survey.y, np.array(foci))
         for end, side in zip(survey.ends, (-1, 1), strict=True):
             if (

@@ -33,7 +33,7 @@ def velocity(x: Floats, dt: Floats, rows: slice) -> Floats:
 
 
 def flow(layout: Layout, points: Floats, part: Stretch) -> Floats | None:
-    """The paths that the drift alone takes to `points`, by Picard's iteration; None if any leaves the mesh."""
+    """The drift's own paths to `points`, by Picard's iteration; None if any leaves the mesh."""
     low, high = (end.inside for end in layout.survey.ends)
     t, paths = np.minimum(part.t, part.t[1])[:, None], np.tile(points, (part.t.size, 1))
     for _ in range(60):
@@ -46,7 +46,7 @@ def flow(layout: Layout, points: Floats, part: Stretch) -> Floats | None:
 
 
 def _corner_paths(layout: Layout, t: Floats) -> Floats:
-    """Where the corners are at falling times. While some are missing, their nodes glide to where they are next."""
+    """Where the corners are at falling times; interpolated while any is missing."""
     places = []
     for times in np.array_split(t, 1 + t.size // 64):
         breaks = find_breaks(partial(signed_payoff, layout.problem), times[:, None], layout.scan)

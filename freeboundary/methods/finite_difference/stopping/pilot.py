@@ -18,7 +18,7 @@ from freeboundary.methods.finite_difference.stopping.survey import REMOTE_DEPTH,
 from freeboundary.methods.results import ConvergenceError
 from freeboundary.problems.stopping import StoppingProblem
 
-CELLS_PER_MEASURE = 3.5
+CELLS_PER_MEASURE = 3.8
 RESOLVED = 0.25
 """The widest cell at a boundary, in deviations of the process, that needs no focus of its own."""
 
@@ -37,19 +37,21 @@ def prepare(problem: StoppingProblem, plan: Plan, tol: float) -> Pilot:
         layout, level = _focus(Layout.of(problem, survey(probe, effort)), plan)
         error = _cut_error(layout, plan, level, tol)
         if error <= tol / 10:
-            return Pilot(layout, coarsest(layout), level, error)
+            pilot = Pilot(layout, coarsest(layout), level, error)
+            return _balanced(pilot, plan) if layout.survey.varying else pilot
     raise ConvergenceError(UNSETTLED)
 
 
 def _cut_error(layout: Layout, plan: Plan, level: Level, tol: float) -> float:
-    """The relative error from the cuts and any stand-in horizon: a bound if that is tiny, or else a measurement."""
+    """The relative error from the cuts and any stand-in horizon: a tiny bound, or else a measurement."""
     problem, survey = layout.problem, layout.survey
     if math.isfinite(problem.horizon) and not (survey.ends[0].cut or survey.ends[1].cut):
         return 0.0
-    if survey.remote:
-        bound = math.exp(-REMOTE_DEPTH) * float(np.abs(level.values[0]).max()) / floor_of(layout, level)
-        if bound < tol / 100:
-            return bound
+    at_stake = float(np.abs(level.values[0]).max()) / floor_of(layout, level)
+    if survey.remote and (bound := at_stake * math.exp(-REMOTE_DEPTH)) < tol / 100:
+        return bound
+    if at_stake > 1e7 and survey.effort < 2 and math.isfinite(problem.horizon):
+        return math.inf  # The value comes from rare paths, which a coarse grid cannot weigh.
     # A coarse grid spreads faster than the process does, so a doubt is settled on a finer one.
     size = coarsest(layout)._replace(
         split=2 ** min(survey.effort, 1 if survey.horizon < problem.horizon else 4)
@@ -58,12 +60,23 @@ def _cut_error(layout: Layout, plan: Plan, level: Level, tol: float) -> float:
     return relative_gap(layout, solve_level(layout, plan, size, confined=True), free)
 
 
+def _balanced(pilot: Pilot, plan: Plan) -> Pilot:
+    """With more steps if coefficients that change quickly make time the larger source of error."""
+    layout, (cells, steps, _), level, _ = pilot
+    base, finer = solve_level(layout, plan, Size(cells, 2 * steps)), solve_level(layout, plan, Size(2 * cells, 2 * steps))
+    in_time, in_space = relative_gap(layout, level, base), relative_gap(layout, base, finer)
+    if in_time < 4 * in_space or in_time < 1e-9:
+        return pilot
+    size = Size(cells, round(steps * math.sqrt(in_time / max(in_space, in_time / 256))))
+    return pilot._replace(size=size, level=solve_level(layout, plan, size))
+
+
 def coarsest(layout: Layout) -> Size:
     survey = layout.survey
     cells = max(math.ceil(CELLS_PER_MEASURE * layout.mesh.measure[-1]), 32) + 2 * len(layout.mesh.anchors)
-    if math.isinf(survey.horizon):
+    if survey.stationary:
         return Size(2 * cells, 1)
-    steps = 12 + 6 * survey.growth * survey.horizon + 5 * math.log(survey.horizon / survey.pace)
+    steps = 14 + 6 * survey.growth * survey.horizon + 5 * math.log(survey.horizon / survey.pace)
     return Size(cells, math.ceil(steps))
 
 
@@ -111,13 +124,11 @@ def _lie_in_small_cells(layout: Layout, level: Level, edges: list[float]) -> boo
     nodes = level.nodes[-1]
     cells = nodes.searchsorted(edges)
     y = layout.survey.distance(nodes).tolist()
-    return math.isfinite(layout.survey.horizon) and all(
-        y[cell] - y[cell - 1] < RESOLVED for cell in cells.tolist()
-    )
+    return not layout.survey.stationary and all(y[cell] - y[cell - 1] < RESOLVED for cell in cells.tolist())
 
 
 def _carried_kinks(layout: Layout, level: Level) -> list[Break]:
-    """The payoff's breaks at the horizon that the drift carries back to t = 0, with the width that noise gives them."""
+    """The payoff's last breaks that the drift carries back to t = 0, as wide as noise makes them."""
     problem, horizon = layout.problem, layout.survey.horizon
     fixed = any(found.corner for found in layout.payoff.first) or len(layout.breaks) > len(layout.payoff.last)
     if fixed or layout.restarts or math.isinf(horizon):

@@ -1,12 +1,10 @@
 """A problem's coefficients on a ladder of states, from very near its start to very far away."""
 
 import math
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 
-from freeboundary._ext.survey import waiting_pays
 from freeboundary.arrays import Floats
 from freeboundary.problems.stopping import COEFFICIENTS, StoppingProblem, require_finite
 
@@ -19,8 +17,7 @@ _FINITE_TIMES = np.concatenate([[0], 2.0 ** np.arange(-20, -5), np.arange(1, 33)
 _ENDLESS_TIMES = np.append(0, 2.0 ** np.arange(-30, 40, 0.5))[:, None]
 
 
-@dataclass(frozen=True)
-class Probe:
+class Probe(NamedTuple):
     """Far from the start, the `fields` may hold anything, NaN included."""
 
     problem: StoppingProblem
@@ -35,8 +32,8 @@ class Probe:
     """The coefficients that do."""
 
     @classmethod
-    def of(cls, problem: StoppingProblem) -> Self:
-        x = _ladder(problem)
+    def of(cls, problem: StoppingProblem) -> "Probe":
+        x = _rungs(problem)
         first, last = (min(int(x.searchsorted(end)), x.size - 1) for end in problem.starts)
         finite = math.isfinite(problem.horizon)
         t = problem.horizon * _FINITE_TIMES if finite else _ENDLESS_TIMES
@@ -77,23 +74,18 @@ class Probe:
                 part = field[:rows, columns]
                 require_finite(name, part, self.t[: len(part)], self.x[columns])
 
-    def waiting_never_pays(self, low: float, high: float, horizon: float) -> bool:
-        """Whether the payoff's own drift is nowhere positive between two states."""
-        t = self.t[:-1][self.t[:-1] <= horizon] if self.varying else self.t[0]
-        return not waiting_pays(t, self.x, low, high, self.problem.sign, *self.fields.values())
-
 
 def unit_of(problem: StoppingProblem) -> float:
     return max(map(abs, problem.starts)) or 1.0
 
 
-def _ladder(problem: StoppingProblem) -> Floats:
+def _rungs(problem: StoppingProblem) -> Floats:
     """Rising states strictly inside the domain."""
     (low, high), (a, b) = problem.domain, problem.starts
 
     def towards(origin: float, end: float) -> Floats:
         if math.isinf(end):
-            return origin + math.copysign(unit_of(problem), end) * _OUTWARD
+            return np.asarray(origin + math.copysign(unit_of(problem), end) * _OUTWARD)
         gaps = (origin - end) * _INWARD
         return np.asarray(end + gaps[np.abs(gaps) > 1e-13 * abs(end)])
 
@@ -104,7 +96,7 @@ def _ladder(problem: StoppingProblem) -> Floats:
 
 
 def _is_steady(problem: StoppingProblem, name: str, field: Floats, t: Floats, x: Floats) -> bool:
-    """Whether a coefficient only seems to depend on time, as 0 * t does. A jump may move between two rungs."""
+    """Whether a coefficient only seems to depend on time, like 0 * t. A jump may move between rungs."""
     finer = np.interp(np.arange(0, x.size - 1, 1 / 32), np.arange(x.size), x)
     samples = field, problem.sample(name, t[::10], finer[None])
     return all(((sample == sample[0]) | np.isnan(sample[0])).all() for sample in samples)

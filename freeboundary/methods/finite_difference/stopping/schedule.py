@@ -25,22 +25,29 @@ class Stretch(NamedTuple):
 def stretches(layout: Layout, grading: float, steps: int, split: int) -> list[Stretch]:
     """About `steps` steps, each split into `split`, from the horizon back to 0."""
     survey = layout.survey
-    scale = survey.pace if survey.pace < survey.horizon / 4 else 1e6 * survey.horizon
     if layout.singular:  # The value then moves like the root of the time that is left.
         grading = min(2 * grading, 6)
     result = []
     for late, early in itertools.pairwise([survey.horizon, *layout.restarts[::-1], 0]):
-        top = late * (1 - CLEARANCE * (late < survey.horizon))
-        clock = Clock(early * (1 + CLEARANCE), top, scale, grading)
-        share = clock.span / math.log1p(survey.horizon / scale)
-        t, dt, _ = clock.steps(max(round(steps * share), min(steps, 6)) * split)
+        top, bottom = late * (1 - CLEARANCE * (late < survey.horizon)), early * (1 + CLEARANCE)
+        share = math.log1p((late - early) / (early + survey.pace)) / math.log1p(survey.horizon / survey.pace)
+        count = max(round(steps * share), min(steps, 6)) * split
+        if survey.pace < survey.horizon / 4:
+            t, dt, _ = Clock(bottom, top, survey.pace, grading).steps(count)
+            t = np.append(top, t)
+        else:
+            gone = (np.arange(count + 1) / count) ** grading
+            t, dt = bottom + (top - bottom) * (1 - gone), (top - bottom) * (gone[1:] - gone[:-1])
         # The first steps can be shorter than the rounding of t, and coefficients may be singular at the end.
-        result.append(Stretch(np.concatenate([(top,), np.minimum(t, top * (1 - 2e-16))]), dt))
+        if t[1] >= top:
+            t = np.minimum(t, top * (1 - 2e-16))
+        t[0] = top
+        result.append(Stretch(t, dt))
     return result
 
 
 def settling(survey: Survey, share: float) -> Stretch:
-    """Implicit steps that grow until they are vast, which finds a stationary value. The times only count them."""
+    """Implicit steps that grow vast, to find a stationary value. The times only count them."""
     if survey.growth:  # A long step under a negative discount could leap past an infinite value.
         dt = np.full(500 * min(1 + survey.effort, 5), 0.25 / survey.growth)
     else:

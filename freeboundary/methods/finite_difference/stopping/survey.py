@@ -1,12 +1,13 @@
 """A problem's scales, and where to cut its domain."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from freeboundary._ext.survey import distances, reach
+from freeboundary._ext.survey import Ladder, distances
 from freeboundary.arrays import Floats
 from freeboundary.methods.finite_difference.stopping.ends import End, own_end
 from freeboundary.methods.finite_difference.stopping.probe import Probe, unit_of
@@ -18,9 +19,10 @@ REMOTE_DEPTH = 30
 FARTHEST_SOLVED = 1e7
 
 
-@dataclass(frozen=True)
-class Survey:
-    probe: Probe
+class Survey(NamedTuple):
+    ladder: Ladder
+    varying: tuple[str, ...]
+    """The coefficients that depend on time."""
     x: Floats
     y: Floats
     """The distance from the start to each x, in deviations of the process over the time `pace`."""
@@ -42,74 +44,61 @@ class Survey:
     """The size of the most negative discount rate."""
 
     @property
-    def varying(self) -> tuple[str, ...]:
-        return self.probe.varying
+    def stationary(self) -> bool:
+        return self.horizon == math.inf
 
     def distance(self, x: Floats) -> Floats:
         return np.asarray(np.interp(x, self.x, self.y))
 
 
+class _Side(NamedTuple):
+    end: End
+    rung: int
+    remote: bool
+
+
 def survey(probe: Probe, effort: int) -> Survey:
     """Each step up in `effort` moves the cuts and any stand-in horizon further out."""
-    problem, x, varying = probe.problem, probe.x, probe.varying
     horizon, pace = probe.time_scales(effort)
-    rows = int((probe.t <= horizon).sum()) if varying else 1
-    volatility, drift, discount, _, payoff = (field[:rows] for field in probe.fields.values())
-    variance = volatility * volatility
-    y, spread, pretended = _deviations(
-        probe, _mean(variance, probe.t, pace), _mean(np.abs(drift), probe.t, pace), pace
-    )
-    killing = _extreme(discount, np.minimum)
-    known = (
-        x,
-        _extreme(variance, np.maximum) + pretended,
-        killing,
-        _extreme(np.abs(payoff), np.maximum),
-        horizon,
-    )
-    ends, spans, remote = [], [], not varying and math.isfinite(horizon)
-    for side, origin in enumerate(probe.start):
-        tip, end, step = side * (x.size - 1), problem.domain[side], 1 - 2 * side
-        outwards = partial(reach, *known, _extreme(drift, np.maximum if side else np.minimum), tip)
-        solved = outwards(origin, SOLVED_DEPTH)
-        cut = outwards(solved, MARGIN_DEPTH * 2**effort)
-        if math.isfinite(end) and abs(y[tip] - y[cut]) <= abs(y[cut] - y[origin]) / 4:
-            solved_to = end if abs(y[tip] - y[solved]) <= abs(y[solved] - y[origin]) else x[solved]
-            ends.append(own_end(end, solved_to, x[::step], variance[0, ::step], step * drift[0, ::step]))
-            cut = tip
-        else:
-            # The cut needs room beyond the solved range, even if the chance of getting there never falls.
-            room = min(
-                abs(x[solved] - x[origin]) / (4 if solved == cut else 1), FARTHEST_SOLVED * unit_of(problem)
-            )
-            ends.append(End(x[cut], x[cut], x[origin] - step * room, cut=True))
-            remote = (
-                remote and step * (outwards(origin, REMOTE_DEPTH) - cut) >= 0 and cut not in (tip, solved)
-            )
-        spans.append(cut)
-    kept = slice(spans[0], spans[1] + 1)
+    rows = min(int((probe.t <= horizon).sum()), len(probe.t) - 1) if probe.varying else 1
+    ladder = Ladder(probe.t[:rows, 0], probe.x, *probe.fields.values())
+    y, spread, pretended = _deviations(probe, pace)
+    low, high = (_side(probe, partial(ladder.reach, horizon, pretended), y, side, effort) for side in (0, 1))
+    kept = slice(low.rung, high.rung + 1)
     probe.require_finite(rows, kept)
-    states = x[kept].copy()
-    states[0], states[-1] = ends[0].x, ends[1].x
-    start, growth = (0.0, float(y[probe.start[1]])), max(-killing[kept].min(), 0)
+    x = probe.x[kept].copy()
+    x[0], x[-1] = low.end.x, high.end.x
     return Survey(
-        probe,
-        states,
-        y[kept],
-        start,
-        spread,
-        (ends[0], ends[1]),
-        horizon,
-        pace,
-        effort,
-        remote,
-        pretended > 0,
-        growth,
+        ladder=ladder,
+        varying=probe.varying,
+        x=x,
+        y=y[kept],
+        start=(0.0, y.item(probe.start[1])),
+        spread=spread,
+        ends=(low.end, high.end),
+        horizon=horizon,
+        pace=pace,
+        effort=effort,
+        remote=low.remote and high.remote and not probe.varying and math.isfinite(horizon),
+        swamped=pretended > 0,
+        growth=max(-float(probe.fields["discount"][:rows, kept].min()), 0),
     )
 
 
-def _extreme(field: Floats, pick: np.ufunc) -> Floats:
-    return np.asarray(field[0] if len(field) == 1 else pick.reduce(field))
+def _side(probe: Probe, reach: Callable[[int, int, float], int], y: Floats, side: int, effort: int) -> _Side:
+    """The low (0) or high (1) end of the mesh: a cut, unless the domain's own end is hardly further."""
+    x, origin, end, step = probe.x, probe.start[side], probe.problem.domain[side], 2 * side - 1
+    solved = reach(step, origin, SOLVED_DEPTH)
+    cut, tip = reach(step, solved, MARGIN_DEPTH * 2**effort), side * (x.size - 1)
+    if math.isfinite(end) and abs(y[tip] - y[cut]) <= abs(y[cut] - y[origin]) / 4:
+        solved_to = end if abs(y[tip] - y[solved]) <= abs(y[solved] - y[origin]) else x.item(solved)
+        volatility, drift = (probe.fields[name][0, ::-step] for name in ("volatility", "drift"))
+        return _Side(own_end(end, solved_to, x[::-step], volatility**2, -step * drift), tip, True)
+    # The cut needs room beyond the solved range, even if the chance of getting there never falls.
+    room = abs(x.item(solved) - x.item(origin)) / (4 if solved == cut else 1)
+    solved_to = x.item(origin) + step * min(room, FARTHEST_SOLVED * unit_of(probe.problem))
+    remote = cut not in (tip, solved) and step * (cut - reach(step, origin, REMOTE_DEPTH)) >= 0
+    return _Side(End(x.item(cut), x.item(cut), solved_to, cut=True), cut, remote)
 
 
 def _mean(field: Floats, t: Floats, pace: float) -> Floats:
@@ -120,14 +109,15 @@ def _mean(field: Floats, t: Floats, pace: float) -> Floats:
     return np.asarray(weights[weights > 0] @ field[weights > 0])
 
 
-def _deviations(probe: Probe, variance: Floats, speed: Floats, pace: float) -> tuple[Floats, float, float]:
-    """The distances y, the deviation at the start, and any variance to pretend to so that this leaves room."""
+def _deviations(probe: Probe, pace: float) -> tuple[Floats, float, float]:
+    """The distances y, the deviation at the start, and any variance added to give that some size."""
     x, (first, last) = probe.x, probe.start
-    noise = max(variance[first], variance[last]) * pace
-    travel = max(speed[first], speed[last]) * pace
-    if travel**2 > 100 * noise:  # A drift that is singular at the start soon weakens.
-        travel = min(travel, np.nanmin(np.maximum(speed * pace, np.abs(x - x[first]))[first:]) * 10)
-    least = travel / 10 if travel or noise else 1e-3 * unit_of(probe.problem)
-    pretended = max(least**2 - noise, 0) / pace
-    spread = max(math.sqrt(noise), least)
-    return distances(x, variance + pretended, speed, pace, spread + travel, first, last), spread, pretended
+    variance = _mean(np.square(probe.fields["volatility"]), probe.t, pace)
+    speed = _mean(np.abs(probe.fields["drift"]), probe.t, pace)
+    noise = math.sqrt(max(variance.item(first), variance.item(last)) * pace)
+    travel = max(speed.item(first), speed.item(last)) * pace
+    if travel > 10 * noise:  # A drift that is singular at the start soon weakens.
+        travel = min(travel, 10 * float(np.fmin.reduce(np.maximum(speed * pace, x - x[first])[first:])))
+    spread = max(noise, travel / 10) or 1e-3 * unit_of(probe.problem)
+    pretended = (spread - noise) * (spread + noise) / pace
+    return distances(x, variance, speed, pace, pretended, spread + travel, first, last), spread, pretended
