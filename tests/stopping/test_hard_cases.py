@@ -42,7 +42,10 @@ SOLVED = {
         motion(lambda t, x: x**2, lambda t, x: (1 - t) ** -0.25, 1),
         2,
     ),
-    "a seasonal income": (motion(0, running=lambda t, x: 2 + np.sin(50 * t), horizon=5), 10 + (1 - np.cos(250)) / 50),
+    "a seasonal income": (
+        motion(0, running=lambda t, x: 2 + np.sin(50 * t), horizon=5),
+        10 + (1 - np.cos(250)) / 50,
+    ),
     "a best moment": (motion(lambda t, x: 1 - abs(t - 0.37), horizon=1), 1),
     "a best place without noise": (
         motion(lambda t, x: 1 - abs(x - 1), 0, 2, drift=1, discount=0.1),

@@ -17,7 +17,8 @@ from freeboundary.methods.results import ErrorEstimate, Grid
 FLOOR = 1e-3
 ZERO = np.zeros(1)
 DEPTH = 2
-ROUNDING = 1e-12
+UNRESOLVED = 1e-8
+"""Errors this small come from where exactly kinks and jumps were found, and do not show between levels."""
 
 
 def floor_of(layout: Layout, level: Level) -> float:
@@ -80,7 +81,7 @@ class Limit:
     def __init__(self, layout: Layout, cut_error: float, levels: Sequence[Level]) -> None:
         self.layout, self.levels, self.cut_error = layout, levels[-3:], cut_error
         self.floor = floor_of(layout, levels[-1])
-        self.value_error = cut_error + ROUNDING
+        self.value_error = cut_error + UNRESOLVED
         if len(levels) > 2:
             points = start_points(layout, levels[-1])
             values = np.array([level.surface.sample(ZERO, points, 0) for level in levels[-5:]])

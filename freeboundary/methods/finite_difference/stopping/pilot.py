@@ -63,7 +63,10 @@ def _cut_error(layout: Layout, plan: Plan, level: Level, tol: float) -> float:
 def _balanced(pilot: Pilot, plan: Plan) -> Pilot:
     """With more steps if coefficients that change quickly make time the larger source of error."""
     layout, (cells, steps, _), level, _ = pilot
-    base, finer = solve_level(layout, plan, Size(cells, 2 * steps)), solve_level(layout, plan, Size(2 * cells, 2 * steps))
+    base, finer = (
+        solve_level(layout, plan, Size(cells, 2 * steps)),
+        solve_level(layout, plan, Size(2 * cells, 2 * steps)),
+    )
     in_time, in_space = relative_gap(layout, level, base), relative_gap(layout, base, finer)
     if in_time < 4 * in_space or in_time < 1e-9:
         return pilot
