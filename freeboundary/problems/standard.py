@@ -33,6 +33,19 @@ class StandardTest:
     """The point of the prior's support that is nearest to 0, on each side."""
     looks: tuple[float, ...] | None = None
 
+    def __post_init__(self) -> None:
+        """Refuse scales so far past the audited range that rounding, not the solver, would decide."""
+        losses = self.false_positive_loss, self.false_negative_loss
+        _within("the ratio of false_positive_loss to false_negative_loss", losses[0] / losses[1], 1e-12, 1e12)
+        unit = self.smaller_loss / self.time_scale
+        _within("cost", self.cost, 1e-20 * unit, 1e40 * unit)
+        if math.isfinite(self.horizon):
+            _within("horizon", self.horizon, 1e-40 * self.time_scale, 1e18 * self.time_scale)
+
+    @property
+    def smaller_loss(self) -> float:
+        return self.start_weight * min(self.false_positive_loss, self.false_negative_loss)
+
     @property
     def kink(self) -> float:
         """The log-odds at which both verdicts cost the same."""
@@ -41,3 +54,8 @@ class StandardTest:
     @property
     def reweighted(self) -> bool:
         return self.decision is not self.belief
+
+
+def _within(name: str, value: float, least: float, most: float) -> None:
+    if not least <= value <= most:
+        raise ValueError(f"{name} is {value:g}, but for this test it must lie between {least:.3g} and {most:.3g}")

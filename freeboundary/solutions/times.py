@@ -17,7 +17,7 @@ def span(test: SequentialTest) -> float:
     if test.one_sided:
         return 1.0
     standard = test.standard
-    loss = standard.start_weight * min(standard.false_positive_loss, standard.false_negative_loss)
+    loss = standard.smaller_loss
     return max(loss / test.cost, test.time_scale)
 
 

@@ -14,6 +14,7 @@ from freeboundary.methods.finite_difference.sequential.grid import Grid
 from freeboundary.methods.finite_difference.sequential.level import Level, solve_level
 from freeboundary.methods.finite_difference.sequential.limit import Limit
 from freeboundary.methods.finite_difference.sequential.pilot import run_pilots
+from freeboundary.methods.finite_difference.sequential.start import stopping_loss
 from freeboundary.methods.finite_difference.sequential.window import choose_window
 from freeboundary.methods.results import ConvergenceError, ErrorEstimate, SequentialResult
 from freeboundary.problems.standard import StandardTest
@@ -37,6 +38,7 @@ def _solve_to(test: StandardTest, plan: Plan, tol: float) -> SequentialResult:
     solve_on = partial(solve_level, test, accuracy=accuracy, fits=Fits(), lcp=plan.lcp)
     for ends_tol in (tol, tol / 100, tol / 1e4):
         window, grid, pilot = run_pilots(choose_window(test, ends_tol, plan.grading), solve_on, ends_tol)
+        _refuse_lost_digits(Limit(window, [pilot]), tol)
         assess = partial(Extrapolation, window, tol=tol, accuracy=accuracy)
         limit, work = refine(_levels(grid, pilot, solve_on), assess, target)
         if max(limit.estimate()) <= tol:
@@ -45,6 +47,18 @@ def _solve_to(test: StandardTest, plan: Plan, tol: float) -> SequentialResult:
         f"the earliest or latest times leave an estimated error of {max(limit.estimate()):.1e}, "
         f"not tol={tol:g}; raise tol above that"
     )
+
+
+def _refuse_lost_digits(pilot: Limit, tol: float) -> None:
+    """The risk is the loss for deciding at once less the gain, so it cannot be too small a part of that."""
+    test = pilot.test
+    if test.cost * test.time_scale < 1e-9 * test.smaller_loss and pilot.levels[-1].complete:
+        rounding = 4e-15 * test.start_weight * float(stopping_loss(test, test.start))
+        if rounding > tol * pilot.risk:
+            raise ValueError(
+                f"cost={test.cost:g} is so small that rounding keeps finite differences from tol={tol:g}; "
+                "use method=fb.IntegralEquation()"
+            )
 
 
 def _levels(grid: Grid, pilot: Level, solve_on: Callable[[Grid], Level]) -> Iterator[Level]:

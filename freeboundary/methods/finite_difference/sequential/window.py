@@ -48,13 +48,9 @@ def choose_window(test: StandardTest, tol: float, grading: float) -> Window:
     return Window(Clock(0.0, horizon, scale, grading), last, late_error)
 
 
-def _smaller_loss(test: StandardTest) -> float:
-    return test.start_weight * min(test.false_positive_loss, test.false_negative_loss)
-
-
 def _early_scale(test: StandardTest, horizon: float) -> float:
     """The time over which the filter first changes, at the farthest log-odds that the rule may reach."""
-    reach = 1 + math.log1p(_smaller_loss(test) / (test.cost * test.time_scale))
+    reach = 1 + math.log1p(test.smaller_loss / (test.cost * test.time_scale))
     x = test.decision.signal(np.zeros(2), test.kink + np.array([-reach, reach]))
     sides = test.decision.sides(np.zeros(2), x)
     return min(test.time_scale, 8 / float(np.max(sides[:, 3] - sides[:, 2])) ** 2)
@@ -66,7 +62,7 @@ def _settling_time(test: StandardTest, tol: float) -> tuple[float, float]:
     That law ignores how the volatility varies across the region, and how it falls while one waits.
     A wait cannot cost more than the smaller loss, which bounds the times that need probing.
     """
-    scales = test.time_scale, _smaller_loss(test) / test.cost
+    scales = test.time_scale, test.smaller_loss / test.cost
     first, last = 0.01 * min(scales), 100 * max(scales) / tol
     t = first * 2.0 ** np.arange(math.log2(last / first))
     offsets = late_offsets(test, t)
