@@ -33,7 +33,7 @@ class StandardTest:
     """The point of the prior's support that is nearest to 0, on each side."""
     looks: tuple[float, ...] | None = None
 
-    def __post_init__(self) -> None:
+    def check_range(self) -> None:
         """Refuse scales so far past the audited range that rounding, not the solver, would decide."""
         losses = self.false_positive_loss, self.false_negative_loss
         _within("the ratio of false_positive_loss to false_negative_loss", losses[0] / losses[1], 1e-12, 1e12)

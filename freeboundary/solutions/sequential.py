@@ -40,8 +40,10 @@ class SequentialSolution(Solution[SequentialTest, SequentialResult]):
 
     @classmethod
     def compute(cls, problem: SequentialTest, method: Any, tol: float | None) -> Self:
-        result = DECIDE_AT_ONCE if problem.one_sided else method.run(problem.standard, tol)
-        return cls(problem, result, method, tol)
+        if problem.one_sided:
+            return cls(problem, DECIDE_AT_ONCE, method, tol)
+        problem.standard.check_range()
+        return cls(problem, method.run(problem.standard, tol), method, tol)
 
     @property
     def risk(self) -> float:

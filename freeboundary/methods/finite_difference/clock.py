@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from freeboundary._ext.clock import graded_steps
 from freeboundary._ext.interpolate import interpolate
 from freeboundary.arrays import Floats
 
@@ -38,16 +39,11 @@ class Clock:
         return math.log1p((self.horizon - self.start) / (self.start + self.scale))
 
     def steps(self, count: int) -> Steps:
-        span, power = self.span, self.grading
-        bend = 1 + span / 2
-        reach = math.expm1(power * math.log1p(span / bend))
         done = np.arange(count + 1) / count
         if self.warp is not None:
             done = interpolate(np.linspace(0, 1, self.warp.size), self.warp[None], done)[0]
-        y = bend * np.expm1(np.log1p(reach * done**power) / power)
-        y[-1] = span
-        t = self.start + (self.start + self.scale) * np.expm1(span - y[1:])
-        return Steps(t, (t + self.scale) * np.expm1(y[1:] - y[:-1]), np.log(np.expm1(y[1:])))
+        steps = graded_steps(done, self.span, self.grading, self.start, self.scale)
+        return Steps(steps[0], steps[1], steps[2])
 
     def phase(self, t: Floats) -> Floats:
         """log((horizon - t) / (t + scale)), in which the boundaries are smooth right up to both ends."""

@@ -1,6 +1,7 @@
 """Error control: solve on grids that double, extrapolate, and stop when the estimate meets `tol`."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -49,8 +50,7 @@ _WEIGHTS = {
 
 def extrapolate(values: Floats, depth: int) -> Floats:
     """The limit from the last `depth` entries along the first axis, whose grids double."""
-    weights = _WEIGHTS[min(depth, len(values))]
-    return (values[-len(weights) :].T @ weights).T
+    return (values[-depth:].T @ _WEIGHTS[min(depth, len(values))]).T
 
 
 def limit_and_error(values: Floats, depth: int) -> tuple[Floats, Floats]:
@@ -59,11 +59,21 @@ def limit_and_error(values: Floats, depth: int) -> tuple[Floats, Floats]:
     The estimate is half the change that the finest level made, which holds if the limit converges at
     order 1.6 or more. Two limits can agree by chance, so the last correction is a floor under it.
     """
-    depth = min(depth, len(values))
-    limit = extrapolate(values, depth)
-    change = np.abs(limit - extrapolate(values[:-1], depth))
-    correction = np.abs(limit - extrapolate(values, depth - 1))
-    return limit, np.maximum(change / 2, correction)
+    limit, change, correction = (values.T @ _comparisons(len(values), depth)).T
+    return limit, np.maximum(np.abs(change), np.abs(correction))
+
+
+def _weights(count: int, depth: int) -> Floats:
+    weights = _WEIGHTS[min(depth, count)]
+    return np.pad(weights, (count - weights.size, 0))
+
+
+@cache
+def _comparisons(count: int, depth: int) -> Floats:
+    """The weights that give the limit, half its change and its last correction, as columns."""
+    limit = _weights(count, depth)
+    change = limit - np.append(_weights(count - 1, depth), 0)
+    return np.column_stack([limit, change / 2, limit - _weights(count, min(depth, count) - 1)])
 
 
 def refine(levels: Iterable[L], assess: Callable[[Sequence[L]], A], tol: float) -> tuple[A, Work]:

@@ -27,12 +27,13 @@ class Extrapolation(Limit):
         first = max(int(self.phase.searchsorted(window.first_phase)) - 1, 0)
         reach = np.exp(self.log_reach[:, first:])
         # A coarse level that has not begun to converge does more harm than good.
-        limits = {depth: limit_and_error(log_reaches, depth) for depth in range(3, min(len(levels), 4) + 1)}
-        self.depth = min(limits, key=lambda depth: (reach * limits[depth][1][:, first:]).max())
-        limit, relative = limits[self.depth]
-        self.log_reach = self.log_reach + np.clip(limit - log_reaches[-1], -1, 1)
-        absolute = reach * relative[:, first:]
-        self.boundary_error = float(absolute.max())
+        candidates = []
+        for depth in range(3, min(len(levels), 4) + 1):
+            limit, relative = limit_and_error(log_reaches, depth)
+            absolute = reach * relative[:, first:]
+            candidates.append((float(absolute.max()), depth, limit, absolute))
+        self.boundary_error, self.depth, limit, absolute = min(candidates)
+        self.log_reach = self.log_reach + np.maximum(np.minimum(limit - log_reaches[-1], 1), -1)
         self.worst_error = max(self.boundary_error, tol / WIDTH_TOL * (absolute / (reach + UNRESOLVED)).max())
         if self.worst_error <= tol:
             self.worst_error = max(self.worst_error, self._risk_and_error[1])

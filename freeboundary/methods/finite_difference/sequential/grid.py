@@ -49,10 +49,11 @@ class Grid(NamedTuple):
         if reach.shape[1] < self.n_time:
             roughness = np.append(roughness[:-1], np.inf)
         # Whatever follows a jump says nothing until the jump is resolved.
-        sound = int(np.argmax(np.append(roughness, np.inf) > JUMP))
+        roughest = roughness.max()
+        sound = int(np.argmax(roughness > JUMP)) if roughest > JUMP else roughness.size
         seen = slice(first, first + sound + 3)
         grid = self
-        if roughness.max() > 4 * ROUGHNESS:
+        if roughest > 4 * ROUGHNESS:
             shrink, known = np.ones(self.n_time), roughness[: sound + 3]
             shrink[first + 2 : first + 2 + known.size] = np.clip(np.cbrt(known / ROUGHNESS), 1, 6)
             grid = self._warped(shrink)

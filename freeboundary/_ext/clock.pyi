@@ -1,0 +1,3 @@
+from freeboundary.arrays import Floats
+
+def graded_steps(done: Floats, span: float, grading: float, start: float, scale: float) -> Floats: ...
