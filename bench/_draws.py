@@ -40,17 +40,25 @@ def _block(rng: Rng, side: int) -> Any:
 PRIORS: dict[str, Callable[[Rng], Any]] = {
     "normal": lambda rng: fb.Normal(rng.normal(), 1),
     "far normal": lambda rng: fb.Normal(rng.choice([-1, 1]) * rng.uniform(4, 30), 1),
-    "two points": lambda rng: fb.Discrete([-_spread(rng, 0.03, 1), _spread(rng, 0.03, 1)], rng.uniform(0.05, 1, 2)),
+    "two points": lambda rng: fb.Discrete(
+        [-_spread(rng, 0.03, 1), _spread(rng, 0.03, 1)], rng.uniform(0.05, 1, 2)
+    ),
     "atoms": _atoms,
     "atom on the threshold": lambda rng: fb.Discrete([-rng.uniform(0.2, 2), 0, 1], rng.uniform(0.1, 1, 3)),
     "draws": lambda rng: fb.Discrete(rng.normal(rng.normal(), 1, int(_spread(rng, 300, 100_000)))),
     "narrow peaks": lambda rng: _mixture(rng, _peak(rng, -1), _peak(rng, 1)),
-    "two scales": lambda rng: _mixture(rng, fb.Normal(0, _spread(rng, 0.01, 0.3)), fb.Normal(rng.normal(), 1)),
+    "two scales": lambda rng: _mixture(
+        rng, fb.Normal(0, _spread(rng, 0.01, 0.3)), fb.Normal(rng.normal(), 1)
+    ),
     "spike and slab": lambda rng: _mixture(rng, fb.Discrete([0]), fb.Normal(rng.normal(0, 0.5), 1)),
     "uniform": lambda rng: stats.uniform(-rng.uniform(0.02, 0.98), 1),
     "gap": lambda rng: _mixture(rng, _block(rng, -1), _block(rng, 1)),
-    "truncated": lambda rng: stats.truncnorm(-rng.uniform(0.6, 2), rng.uniform(0.6, 3), rng.uniform(-0.5, 0.5)),
-    "infinite at an end": lambda rng: stats.beta(rng.uniform(0.3, 1), rng.uniform(0.3, 3), -rng.uniform(0.1, 0.9)),
+    "truncated": lambda rng: stats.truncnorm(
+        -rng.uniform(0.6, 2), rng.uniform(0.6, 3), rng.uniform(-0.5, 0.5)
+    ),
+    "infinite at an end": lambda rng: stats.beta(
+        rng.uniform(0.3, 1), rng.uniform(0.3, 3), -rng.uniform(0.1, 0.9)
+    ),
     "skewed": lambda rng: stats.skewnorm(rng.uniform(-5, 5), rng.normal(0, 0.3)),
     "binomial": lambda rng: stats.binom(10, rng.uniform(0.3, 0.7), -int(rng.integers(3, 8))),
     "poisson": lambda rng: stats.poisson(rng.uniform(1, 5), -int(rng.integers(1, 4))),
@@ -62,7 +70,7 @@ PRIORS: dict[str, Callable[[Rng], Any]] = {
 
 
 def draw_test(seed: int) -> tuple[str, fb.SequentialTest]:
-    """The kind of prior, and a test. Half of the scales drawn are ordinary, and half span the stated limits."""
+    """The kind of prior, and a test. Half of the scales are ordinary, and half span the stated limits."""
     rng = np.random.default_rng(seed)
     kind = list(PRIORS)[seed % len(PRIORS)]
     prior = PRIORS[kind](rng)

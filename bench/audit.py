@@ -35,13 +35,17 @@ class Miss(NamedTuple):
 
 def broken_promises(solution: fb.SequentialSolution, reference: fb.SequentialSolution) -> Iterator[str]:
     errors = Answer.of(reference).distance(Answer.of(solution))
-    for name, error, estimate, slack in zip(("risk", "boundary"), errors, solution.error, reference.error, strict=True):
+    for name, error, estimate, slack in zip(
+        ("risk", "boundary"), errors, solution.error, reference.error, strict=True
+    ):
         if not error <= min(solution.tol, 3 * estimate) + slack:
             yield f"{name} error {error:.1e}, estimated {estimate:.1e}"
     t = covered_times(solution.problem)
     found, right = (np.array(each.boundaries(t, "log_odds")) for each in (solution, reference))
     rounding = 4 * np.spacing(np.abs(right).max(axis=0))
-    if not (np.abs(np.ptp(found, axis=0) - np.ptp(right, axis=0)) <= 0.01 * np.ptp(right, axis=0) + rounding).all():
+    if not (
+        np.abs(np.ptp(found, axis=0) - np.ptp(right, axis=0)) <= 0.01 * np.ptp(right, axis=0) + rounding
+    ).all():
         yield "width error above 1%"
 
 
@@ -61,7 +65,9 @@ def misses(seed: int, solves: Iterable[tuple[Any, float]] = SOLVES) -> Iterator[
 
 def run(first: int = 0, count: int = COUNT) -> Iterator[fb.Table]:
     found = [miss._asdict() for seed in range(first, first + count) for miss in misses(seed)]
-    yield fb.Table.from_records(found, f"{len(found)} misses in {count} tests, each solved {1 + len(SOLVES)} ways")
+    yield fb.Table.from_records(
+        found, f"{len(found)} misses in {count} tests, each solved {1 + len(SOLVES)} ways"
+    )
 
 
 if __name__ == "__main__":

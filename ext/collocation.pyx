@@ -45,6 +45,12 @@ cdef struct System:
     # Row and column 2·node + side; the last column is the right-hand side, and then the solution.
     int size
     double entry[MOST_UNKNOWNS][MOST_UNKNOWNS + 1]
+    double blend[MOST_UNKNOWNS]
+
+
+cdef struct Update:
+    double size  # In log-odds or, for a narrow region, as a hundredth of the relative change in width.
+    double in_x
 
 
 cdef inline double _log_sum(double a, double b) noexcept nogil:
@@ -61,6 +67,18 @@ cdef void _changes(const Sides* a, const Sides* b, double x, double distance, do
     """The changes in log F- and log F+ from `a`, at x, to `b`, at x + distance."""
     out[0] = _change(a.log_lower, b.log_lower, distance * (a.mean_lower + b.mean_lower) / 2, x * a.mean_lower)
     out[1] = _change(a.log_upper, b.log_upper, distance * (a.mean_upper + b.mean_upper) / 2, x * a.mean_upper)
+
+
+cdef inline double _log_distance(double mean, double difference) noexcept nogil:
+    """log(F̃/F) on one side: the log of |m|, in which no large logs cancel, unless that underflows."""
+    return log(fabs(mean)) if fabs(mean) > 1e-200 else difference
+
+
+cdef (double, double) _unweighted(const Sides* belief, const Sides* decision, double kink) noexcept nogil:
+    """The belief's log-odds and log(F̃/F) at the kink, under a linear loss."""
+    cdef double lower = _log_distance(belief.mean_lower, decision.log_lower - belief.log_lower)
+    cdef double upper = _log_distance(belief.mean_upper, decision.log_upper - belief.log_upper)
+    return kink + lower - upper, _log_sum(0, kink) - _log_sum(-lower, kink - upper)
 
 
 cdef double _derivative(const Grid* grid, const double* values, int i) noexcept nogil:
@@ -93,16 +111,27 @@ cdef void _eliminate(System* system) noexcept nogil:
             system.entry[i][n] -= system.entry[i][k] * system.entry[k][n]
 
 
-cdef bint _add_equation(System* system, int row, const Target* target, double blend) noexcept nogil:
+cdef double _blend(const Target* target, double mean) noexcept nogil:
+    """The weight of value matching beside smooth fit.
+
+    The posterior mean would make it smooth fit for the gain over F. Adding 1/distance pins down the centre
+    of a narrow region. Far more than that would only amplify rounding.
+    """
+    cdef double neutral = target.kink[1] / target.kink[0]
+    return neutral + (1 + min(max((mean - neutral) * target.distance, 0), 20)) / target.distance
+
+
+cdef bint _add_equation(System* system, int row, const Target* target) noexcept nogil:
     """Linearise log((blend - ∂x) kink / (blend - ∂x) region) = 0, unless the ratio is not positive."""
-    cdef double kink = blend * target.kink[0] - target.kink[1]
-    cdef double region = blend * target.region[0] - target.region[1]
+    cdef double blend = system.blend[row], kink = blend * target.kink[0] - target.kink[1]
+    cdef double region = blend * target.region[0] - target.region[1], response
     cdef int column, side, node
     if not 0 < kink / region < INFINITY:
         return False
     for column in range(system.size):
         node, side = column // 2, column % 2
-        system.entry[row][column] = (blend * target.response[0][side][node] - target.response[1][side][node]) / region
+        response = blend * target.response[0][side][node] - target.response[1][side][node]
+        system.entry[row][column] = response / region
     system.entry[row][row] += (blend * target.region[1] - target.region[2]) / region
     system.entry[row][row] -= (blend * target.kink[1] - target.kink[2]) / kink
     system.entry[row][system.size] = log(kink / region)
@@ -132,7 +161,8 @@ cdef class Collocation:
         cdef int j
         self.belief, self.decision, self.kink = test.belief, test.decision, test.kink
         self.log_price = -log(2 * test.cost * (1 / test.false_positive_loss + 1 / test.false_negative_loss))
-        self.grid, self.panels, self.panel = chebyshev_grid(times.shape[0]), panels, panels[panels.shape[0] - 1]
+        self.grid = chebyshev_grid(times.shape[0])
+        self.panels, self.panel = panels, panels[panels.shape[0] - 1]
         with nogil:
             for j in range(self.grid.size - 1, -1, -1):
                 self.times[j], self.panel[ELAPSED, j] = times[j], elapsed[j]
@@ -215,26 +245,25 @@ cdef class Collocation:
         return iterations
 
     cdef int _newton(self, double step, double wanted, double acceptable) noexcept nogil:
-        cdef int count = self.grid.size - 1, iteration, j, side
-        cdef double blend[MOST_UNKNOWNS]
-        cdef double update, previous = 0, rate, largest, diffusion = sqrt(self.panel[ELAPSED, count])
+        cdef int count = self.grid.size - 1, iteration
+        cdef double previous = 0, rate, diffusion = sqrt(self.panel[ELAPSED, count])
+        cdef Update update
         cdef System system
         system.size = 2 * count
-        for j in range(count):
-            for side in range(2):
-                blend[2 * j + side] = self.panel[MEAN + side, j] + 1 / self.panel[DISTANCE + side, j]
         for iteration in range(1, MOST_ITERATIONS + 1):
-            if not self._linearise(&system, step, blend):
+            if not self._linearise(&system, step, iteration == 1):
                 return 0
             _eliminate(&system)
-            update = self._update(&system, &largest)
-            if not update < 20:
+            update = self._update(&system)
+            if not update.size < 20:
                 return 0
             self._follow_boundaries(count)
-            rate = update / previous if update < previous else 1
-            if rate * largest < 1e-3 * diffusion and (rate * update < wanted or (rate > 0.3 and previous and update < acceptable)):
-                return iteration
-            previous = update
+            rate = update.size / previous if update.size < previous else 1
+            # An error in x must also be small beside the distance that x diffuses on this panel.
+            if rate * update.in_x < 1e-3 * diffusion:
+                if rate * update.size < wanted or (iteration > 1 and rate > 0.3 and update.size < acceptable):
+                    return iteration
+            previous = update.size
         return 0
 
     cdef double _time_scale(self, int j, int side) noexcept nogil:
@@ -243,7 +272,7 @@ cdef class Collocation:
         cdef double drift = self.panel[MEAN + side, j] / 2 + self.panel[FLUX + side, j] / self.panel[PACE, j]
         return 1 / (50 / (distance * distance) + max(slope * slope / 3, drift * drift))
 
-    cdef bint _linearise(self, System* system, double step, const double* blend) noexcept nogil:
+    cdef bint _linearise(self, System* system, double step, bint first) noexcept nogil:
         cdef Target targets[2]
         cdef Start start = Start(&self.panels[0, 0, 0], self.panels.shape[0], 0, 0, 0, step)
         cdef int j, side
@@ -252,33 +281,28 @@ cdef class Collocation:
             targets[0].distance, targets[1].distance = self.panel[DISTANCE, j], self.panel[DISTANCE + 1, j]
             integrate(&self.grid, &start, targets, 2)
             for side in range(2):
-                if not _add_equation(system, 2 * j + side, &targets[side], blend[2 * j + side]):
+                if first:
+                    system.blend[2 * j + side] = _blend(&targets[side], self.panel[MEAN + side, j])
+                if not _add_equation(system, 2 * j + side, &targets[side]):
                     return False
         return True
 
-    cdef double _update(self, const System* system, double* largest) noexcept nogil:
-        """Take Newton's step, shortened if it is large. Return its size: in log-odds, or more if narrow."""
-        cdef double relative = 0, size = 0, move, damping
+    cdef Update _update(self, const System* system) noexcept nogil:
+        """Take Newton's step, shortened if it would move a boundary half way to the kink."""
+        cdef Update update = Update(0, 0)
+        cdef double relative = 0, move, width, damping
         cdef int row, j, side
-        largest[0] = 0
         for row in range(system.size):
-            j, side, move = row // 2, row % 2, system.entry[row][system.size]
-            if move != move:
-                return INFINITY
-            largest[0] = max(largest[0], fabs(move))
-            relative = max(relative, fabs(move / self.panel[DISTANCE + side, j]))
-            size = max(size, fabs(move * self.panel[SLOPE + side, j]))
+            j, side, move = row // 2, row % 2, fabs(system.entry[row][system.size])
+            if not move < INFINITY:
+                return Update(INFINITY, INFINITY)
+            relative = max(relative, move / fabs(self.panel[DISTANCE + side, j]))
+            update = Update(max(update.size, move * self.panel[SLOPE + side, j]), max(update.in_x, move))
         for j in range(system.size // 2):
-            move = system.entry[2 * j + 1][system.size] - system.entry[2 * j][system.size]
-            size = max(size, 1e-2 * fabs(move) / (self.panel[DISTANCE + 1, j] - self.panel[DISTANCE, j]))
+            move = fabs(system.entry[2 * j + 1][system.size] - system.entry[2 * j][system.size])
+            width = self.panel[DISTANCE + 1, j] - self.panel[DISTANCE, j]
+            update.size = max(update.size, 0.01 * move / width)
         damping = min(1, 0.5 / relative)
         for row in range(system.size):
             self.panel[DISTANCE + row % 2, row // 2] += damping * system.entry[row][system.size]
-        return size
-
-
-cdef (double, double) _unweighted(const Sides* belief, const Sides* decision, double kink) noexcept nogil:
-    """The belief's log-odds and log(F̃/F) at the kink, by F̃ = F·|m| on each side, where no large logs cancel."""
-    cdef double lower = log(-belief.mean_lower) if belief.mean_lower < -1e-200 else decision.log_lower - belief.log_lower
-    cdef double upper = log(belief.mean_upper) if belief.mean_upper > 1e-200 else decision.log_upper - belief.log_upper
-    return kink + lower - upper, _log_sum(0, kink) - _log_sum(-lower, kink - upper)
+        return update

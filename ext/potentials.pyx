@@ -117,7 +117,7 @@ cdef vectorised _add_nodes(Input nodal, Input basis, Output field) noexcept nogi
 cdef vectorised _place(
     const Grid* grid, Input nodal, int anchor, double root_gap, double low, double high, Piece* piece
 ) noexcept nogil:
-    """Put Gauss points at equal weights in √(gap + coordinate - anchor's) - √gap, from `low` to `high`."""
+    """Lay a Gauss rule from `low` to `high` in √(gap + d) - √gap, for a coordinate d beyond the anchor."""
     cdef double beyond[POINTS]
     cdef double root
     cdef Py_ssize_t q, group
@@ -147,7 +147,9 @@ cdef inline void _add_kink(const Piece* piece, double x, Output sums) noexcept n
         sums[2 * POINTS + q] += density * (pull * pull - piece.inverse_delay[q])
 
 
-cdef inline void _add_boundary(const Piece* piece, int side, double x, Output sums, Output layer) noexcept nogil:
+cdef inline void _add_boundary(
+    const Piece* piece, int side, double x, Output sums, Output layer
+) noexcept nogil:
     """Add one boundary's share of the region, and leave in `layer` its single and double layer."""
     cdef double sign = 2 * side - 1, d, pull, density, flow, rate
     cdef int q
@@ -207,7 +209,7 @@ cdef void integrate(const Grid* grid, const Start* start, Target* targets, int c
     cdef double kink = panel[KINK * size + anchor], log_total = panel[LOG_TOTAL * size + anchor]
     cdef double delay = start.lead - panel[ELAPSED * size + anchor]
     cdef double growth = exp(start.step / 2), longest = 3 * start.step / size
-    cdef double gap, root_gap, low, high, end, reach
+    cdef double gap, root_gap, low, high, end, first
     cdef double nodal[FIELDS][MOST_NODES]
     cdef Piece piece
     cdef Sums sums[2]
@@ -218,12 +220,13 @@ cdef void integrate(const Grid* grid, const Start* start, Target* targets, int c
         _relate(panel, size, delay, kink, log_total, nodal)
         # How far before the anchor the kernels' singularity lies, in the panel's coordinate.
         gap = min(nodal[DELAY][anchor] / fabs(nodal[RATE][anchor]), 1e4)
-        root_gap, reach = sqrt(gap), sqrt(start.finest / fabs(nodal[RATE][anchor]))
+        root_gap = sqrt(gap)
         low, end = 0, sqrt(gap + 1 - grid.node[anchor]) - root_gap
-        reach = min(reach, end / growth)
+        # Only with no gap does the square root remove the singularity, so that a first piece can be long.
+        first = 0 if gap > 0 else min(sqrt(start.finest / nodal[RATE][anchor]), end / growth)
         while low < end:
             high = low + root_gap
-            high = min(max(high * growth, reach), sqrt(high * high + longest * sqrt(1 + gap))) - root_gap
+            high = min(max(high * growth, first), sqrt(high * high + longest * sqrt(1 + gap))) - root_gap
             high = end if high > end - 0.1 * (high - low) else high
             _place(grid, &nodal[0][0], anchor, root_gap, low, high, &piece)
             for i in range(count):
@@ -236,7 +239,11 @@ cdef void integrate(const Grid* grid, const Start* start, Target* targets, int c
 
 
 def region_potential(
-    const double[:, :, ::1] panels, double lead, const double[::1] distances, const double[::1] finest, double step
+    const double[:, :, ::1] panels,
+    double lead,
+    const double[::1] distances,
+    const double[::1] finest,
+    double step,
 ):
     """Rows of the region's potential and two derivatives, at `lead` before the last panel's first node.
 
@@ -275,7 +282,7 @@ def sample(const double[:, :, ::1] panels, const double[::1] edges, const double
     """Rows of both offsets and both distances. A phase on an edge is read from the earlier panel."""
     cdef Grid grid = chebyshev_grid(panels.shape[2])
     cdef double[:, ::1] out = np.empty((phases.shape[0], SAMPLED))
-    cdef double beyond, length
+    cdef double beyond, length, coordinate
     cdef Py_ssize_t i, low, high, middle
     with nogil:
         for i in range(phases.shape[0]):
@@ -284,7 +291,6 @@ def sample(const double[:, :, ::1] panels, const double[::1] edges, const double
                 middle = (low + high) // 2
                 low, high = (middle, high) if phases[i] <= edges[middle] else (low, middle)
             beyond, length = phases[i] - edges[high], edges[low] - edges[high]
-            _interpolate(
-                &grid, &panels[low, 0, 0], beyond / length if length < INFINITY else -expm1(-beyond / 2), &out[i, 0]
-            )
+            coordinate = beyond / length if length < INFINITY else -expm1(-beyond / 2)
+            _interpolate(&grid, &panels[low, 0, 0], coordinate, &out[i, 0])
     return out.base.T

@@ -37,7 +37,11 @@ def test_a_narrow_region_closes_in_the_same_shape_at_any_cost():
 
 @pytest.mark.parametrize(
     ("prior", "cost", "upper"),
-    [(stats.cauchy(), 0.02, math.inf), (stats.laplace(0, 0.5), 0.01, math.inf), (stats.laplace(0, 0.5), 0.02, 3.8669)],
+    [
+        (stats.cauchy(), 0.02, math.inf),
+        (stats.laplace(0, 0.5), 0.01, math.inf),
+        (stats.laplace(0, 0.5), 0.02, 3.8669),
+    ],
 )
 def test_heavy_tails_give_their_limit_at_the_start(prior, cost, upper):
     solution = fb.solve(fb.SequentialTest(prior, cost, 5), METHOD)
@@ -49,11 +53,19 @@ def test_heavy_tails_give_their_limit_at_the_start(prior, cost, upper):
     [
         fb.SequentialTest(fb.Discrete([-1.4, 0, 1]), 0.02, loss="linear", at_threshold="H1"),
         fb.SequentialTest(fb.Mixture([fb.Normal(-1.2, 0.04), fb.Normal(0.9, 0.04)], [3, 2]), 0.9),
+        fb.SequentialTest(fb.Discrete([-0.25, 0, 1]), 2e-8, false_negative_loss=1e4, at_threshold="H1"),
         fb.SequentialTest(stats.t(6, -0.3), 0.06, false_positive_loss=400),
         fb.SequentialTest(stats.cauchy(-0.34), 400),
         fb.SequentialTest(stats.gamma(2.3, -0.7), 0.02, 3e-6, false_positive_loss=3.6),
     ],
-    ids=["narrows-exponentially", "changes-suddenly", "hugs-the-start", "sweeps-past-the-start", "comes-to-rest"],
+    ids=[
+        "narrows-exponentially",
+        "changes-suddenly",
+        "turns-a-corner",
+        "hugs-the-start",
+        "sweeps-past-the-start",
+        "comes-to-rest",
+    ],
 )
 def test_awkward_boundaries_stay_within_the_estimate(test):
     rough, exact = (fb.solve(test, METHOD, tol) for tol in (1e-4, 1e-9))

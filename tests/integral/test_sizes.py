@@ -32,7 +32,9 @@ def test_too_few_nodes_are_refused_with_a_number_that_works():
     assert fb.solve(test, fb.IntegralEquation(enough)).work.n_time == enough
 
 
-@pytest.mark.parametrize(("n_time", "advice"), [(1e9, "use n_time=12800"), (2, "at least 4"), (10.5, "whole")])
+@pytest.mark.parametrize(
+    ("n_time", "advice"), [(1e9, "use n_time=12800"), (2, "at least 4"), (10.5, "whole")]
+)
 def test_bad_sizes_are_refused(n_time, advice):
     with pytest.raises(ValueError, match=advice):
         fb.IntegralEquation(n_time)

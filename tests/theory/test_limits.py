@@ -30,7 +30,9 @@ def test_two_points_give_the_closed_form(method, below, above, cost):
 
 @given(methods, sizes, sizes, st.floats(1.5, 5), powers(-3, 0))
 def test_the_nearest_points_set_the_long_term_limits(method, below, above, farther, cost):
-    solution = solve(method, {"prior": fb.Discrete([-farther * below, -below, above, farther * above]), "cost": cost})
+    solution = solve(
+        method, {"prior": fb.Discrete([-farther * below, -below, above, farther * above]), "cost": cost}
+    )
     edge, _ = wald(below + above, cost)
     assert solution.asymptotes == pytest.approx(expit([-edge, edge]))
     _, upper = solution.boundaries([0, 1e4, math.inf], "log_odds")

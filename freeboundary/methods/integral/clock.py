@@ -38,7 +38,9 @@ class Clock:
 
     def time(self, phase: float) -> float:
         start, rate = self.first_phase, 1 / self.last_age
-        return self.origin - math.expm1(start - phase) / (math.exp(-phase) + rate) / (1 + math.exp(start) * rate)
+        return self.origin - math.expm1(start - phase) / (math.exp(-phase) + rate) / (
+            1 + math.exp(start) * rate
+        )
 
     def times(self, phases: Floats) -> Floats:
         return self.origin + self.elapsed(self.first_phase, phases)
@@ -52,7 +54,7 @@ class Clock:
 @cache
 def nodes(degree: int) -> Floats:
     """Chebyshev points on [0, 1]."""
-    return (1 - np.cos(np.linspace(0, np.pi, degree + 1))) / 2
+    return np.asarray(1 - np.cos(np.linspace(0, np.pi, degree + 1))) / 2
 
 
 def node_phases(early: float, late: float, degree: int) -> Floats:

@@ -7,7 +7,8 @@ import numpy as np
 
 from freeboundary.methods.integral import refinement, value
 from freeboundary.methods.integral.curves import Curves
-from freeboundary.methods.integral.march import Resolution, march_adaptively, march_along
+from freeboundary.methods.integral.march import march_adaptively, march_along
+from freeboundary.methods.integral.panel import Resolution
 from freeboundary.methods.integral.refinement import Solved
 from freeboundary.methods.integral.window import Window, choose_window
 from freeboundary.methods.results import ConvergenceError, ErrorEstimate, Work
@@ -45,7 +46,7 @@ def _solve(test: StandardTest, panels: int) -> Solved:
 
 
 def _spread(edges: tuple[float, ...], panels: int) -> list[float]:
-    """The early edges of so many panels, as dense as `edges` are. A panel at the horizon is cut by a power."""
+    """Early edges for so many panels, spread as `edges` are. A panel at the horizon is cut by a power."""
     places = np.linspace(0, len(edges) - 1, panels + 1)[1:]
     if edges[0] < math.inf:
         return list(np.interp(places, np.arange(len(edges)), edges))

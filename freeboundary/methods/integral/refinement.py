@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from freeboundary.arrays import Floats
 from freeboundary.methods.integral import value
 from freeboundary.methods.integral.curves import Curves
 from freeboundary.methods.integral.early import early_errors
-from freeboundary.methods.integral.march import Resolution, march_adaptively, march_along
+from freeboundary.methods.integral.march import march_adaptively, march_along
+from freeboundary.methods.integral.panel import Resolution
 from freeboundary.methods.integral.settling import NEVER
 from freeboundary.methods.integral.window import Window, choose_window
 from freeboundary.methods.results import ConvergenceError, ErrorEstimate, Work
@@ -29,10 +29,6 @@ class Solved(NamedTuple):
     risk: float
     estimate: Callable[[], ErrorEstimate]
     work: Work
-
-
-def own_edges(self) -> tuple[float, ...]:
-        return own_edges(self.curves, self.window)
 
 
 def own_edges(curves: Curves, window: Window) -> tuple[float, ...]:

@@ -72,7 +72,9 @@ def _scan(test: StandardTest, first: float, last: float, ratio: float, tol: floa
 
 
 def _log_costs(test: StandardTest, t: Floats, x: Floats) -> Floats:
-    """Up to sign and a constant, the log cost of a unit of information: one row, or one for each hypothesis."""
+    """Up to sign and a constant, the log cost of information: one row, or one for each hypothesis."""
     decision = posterior_at(test.decision, t, x)
     log_costs = 2 * np.log(decision.slope)[None]
-    return log_costs + log_distances(posterior_at(test.belief, t, x), decision) if test.reweighted else log_costs
+    return (
+        log_costs + log_distances(posterior_at(test.belief, t, x), decision) if test.reweighted else log_costs
+    )

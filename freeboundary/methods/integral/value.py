@@ -40,7 +40,7 @@ def final_risk(curves: Curves) -> float:
 
 
 def inside(curves: Curves, t: Floats, log_odds: Floats, derivative: int) -> Floats:
-    """v or a derivative in probability, strictly between the boundaries. States at one time share most work."""
+    """v or a derivative in probability, strictly between the boundaries. States at one time share work."""
     values, order = np.empty(t.size), np.argsort(t)
     cuts = np.union1d(np.flatnonzero(np.diff(t[order])) + 1, np.arange(0, t.size, _BATCH))
     for batch in np.split(order, cuts)[1:]:
@@ -67,11 +67,16 @@ def _at_one_time(curves: Curves, t: float, log_odds: Floats, derivative: int) ->
     ahead, behind = posterior_at(test.decision, t, x + nudge), posterior_at(test.decision, t, x - nudge)
     lower = state.mean_lower**2 + (ahead.mean_lower - behind.mean_lower) / (2 * nudge)
     upper = state.mean_upper**2 + (ahead.mean_upper - behind.mean_upper) / (2 * nudge)
-    return np.asarray((bend - h0 * (value - h1 * slope) * lower - h1 * (value + h0 * slope) * upper) / speed**2)
+    return np.asarray(
+        (bend - h0 * (value - h1 * slope) * lower - h1 * (value + h0 * slope) * upper) / speed**2
+    )
 
 
 def obstacle(test: StandardTest, log_odds: Floats | float) -> Floats:
-    accept_h0, accept_h1 = test.false_negative_loss * expit(log_odds), test.false_positive_loss * expit(-log_odds)
+    accept_h0, accept_h1 = (
+        test.false_negative_loss * expit(log_odds),
+        test.false_positive_loss * expit(-log_odds),
+    )
     return np.asarray(np.minimum(accept_h0, accept_h1))
 
 
@@ -102,4 +107,5 @@ def _final(curves: Curves, t: float, x: Floats, log_unit: Floats) -> Floats:
     log_loss = np.minimum(accept_h0 + sides.log_upper, accept_h1 + sides.log_lower)
     score = (y - x[:, None, None]) / spread
     mass = np.exp(log_loss - log_unit[:, None, None] - score**2 / 2) * _WEIGHTS / math.sqrt(2 * math.pi)
-    return np.array([mass, mass * score / spread, mass * (score**2 - 1) / spread**2]).sum(axis=(2, 3))
+    terms = mass, mass * score / spread, mass * (score**2 - 1) / spread**2
+    return np.array([term.sum(axis=(1, 2)) for term in terms])

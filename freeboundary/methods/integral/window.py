@@ -63,7 +63,9 @@ def given_curves(test: StandardTest, window: Window, degree: int) -> Curves:
     curves = Curves.empty(test, clock, end, degree)
     phases = curves.next_phases(early)
     t = clock.times(phases)
-    distances = late_offsets(test, t) / posterior_at(test.decision, t, signal_at(test.decision, t, test.kink)).slope
+    distances = (
+        late_offsets(test, t) / posterior_at(test.decision, t, signal_at(test.decision, t, test.kink)).slope
+    )
     # Green's identity needs a closed region, so a panel of no duration takes the boundaries to the kink.
     closed, _ = curves.extended(curves.next_phases(end), distances[:, -1:] * (1 - nodes(degree)))
     return closed.extended(phases, distances)[0]

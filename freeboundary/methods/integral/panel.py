@@ -1,0 +1,74 @@
+"""One panel: its resolution, its solution and how smooth that turned out."""
+
+import math
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from freeboundary._ext import potentials
+from freeboundary.arrays import Floats
+from freeboundary.methods.integral.clock import nodes
+from freeboundary.methods.integral.curves import Curves
+from freeboundary.methods.integral.window import Window
+
+NOISE = 1e-10
+"""What rounding in the filters can grow to in a boundary that moves fast."""
+_WATCHED = np.array([0, 1, 2, 3, potentials.LOG_JUMP_ROW])
+
+
+class Resolution(NamedTuple):
+    tol: float
+    """The error allowed on a panel."""
+    degree: int
+    step: float
+    """The length in log-time of a piece of quadrature, for boundaries that lie close to the kink."""
+
+    @classmethod
+    def meeting(cls, tol: float) -> "Resolution":
+        degree, step = min(13, round(3 - math.log10(tol))), min(2.2, 1.4 * (tol / 1e-9) ** (1 / 16))
+        return cls(max(tol, 3 * NOISE), degree, step)
+
+    def finer(self) -> "Resolution":
+        return Resolution(self.tol, self.degree + 2, 0.8 * self.step)
+
+
+def solve_panel(
+    curves: Curves, window: Window, resolution: Resolution, phases: Floats, guess: Floats
+) -> tuple[Curves, int]:
+    """The curves with one more panel, and Newton's iterations: 0 if they failed."""
+    height = 0.0
+    if len(curves.panels):  # The new panel's last node is the first of the one before.
+        lower, upper, guess[0, -1], guess[1, -1] = curves.panels[-1, :4, 0].tolist()
+        height = max(-lower, upper)
+    longer, collocation = curves.extended(phases, guess)
+    step = resolution.step / math.sqrt(1 + height / 6)  # Far from the kink, the kernels peak sharply.
+    acceptable = max(_allowed(longer, window, resolution.tol), 10 * NOISE)
+    return longer, collocation.solve(step, max(resolution.tol / 2, NOISE), acceptable)
+
+
+def roughness(curves: Curves, window: Window, tol: float) -> float:
+    """The last Chebyshev terms of the newest boundaries and of the kink's pull, over what is allowed."""
+    panel = curves.panels[-1]
+    *offsets, lower, upper, jump = np.abs(panel[_WATCHED] @ _last_terms(curves.degree)).max(axis=1).tolist()
+    low_odds, high_odds, low, high = panel[:4, 0].tolist()
+    in_x = max(lower / -low, upper / high) * min(1, high_odds - low_odds)
+    # A boundary must also be smooth beside the distance that x diffuses, or the next panel has no solution.
+    beside_diffusion = max(lower, upper) / math.sqrt(panel[potentials.ELAPSED_ROW, -1])
+    return float(max(max(*offsets, jump, in_x) / _allowed(curves, window, tol), 1e3 * beside_diffusion))
+
+
+def _allowed(curves: Curves, window: Window, tol: float) -> float:
+    """Errors made within the closing layer fade on the way out, and those before `covered` weigh little."""
+    late, early = curves.edges[-2:]
+    slack = math.exp(early - window.clock.phase_before_horizon(window.layer)) if window.layer else 1.0
+    if window.beginning.covered:
+        slack = max(slack, window.beginning.covered / window.clock.time(late))
+    return max(tol, min(1e-4, tol * slack))
+
+
+@cache
+def _last_terms(degree: int) -> Floats:
+    """Takes values at the nodes to the last coefficient, and a tenth of the one before."""
+    terms = np.linalg.inv(np.polynomial.chebyshev.chebvander(2 * nodes(degree) - 1, degree))
+    return np.asarray(terms[-2:].T * [0.1, 1])
