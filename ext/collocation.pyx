@@ -260,7 +260,7 @@ cdef class Collocation:
             self._follow_boundaries(count)
             rate = update.size / previous if update.size < previous else 1
             # An error in x must also be small beside the distance that x diffuses on this panel.
-            if rate * update.in_x < 1e-3 * diffusion:
+            if max(rate, 0.1) * update.in_x < 1e-3 * diffusion:
                 if rate * update.size < wanted or (iteration > 1 and rate > 0.3 and update.size < acceptable):
                     return iteration
             previous = update.size

@@ -1,12 +1,13 @@
 """How close to t = 0 to go under heavy tails, where the boundaries may go on moving in log t for ever."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from freeboundary.methods.integral import value
 from freeboundary.methods.integral.curves import RECEDING, Curves
+from freeboundary.methods.results import ErrorEstimate
+from freeboundary.problems.filtering import posterior_at
 from freeboundary.problems.standard import StandardTest
 
 
@@ -15,38 +16,42 @@ class Beginning(NamedTuple):
 
     covered: float = 0
     """The first time at which `tol` bounds the boundaries' error."""
-    needed: float = 0
-    """A time so early that nothing before it matters to the risk."""
     floor: float = 0
-    """The earliest time to solve at, while the boundaries are still coming to rest."""
+    """The earliest time to solve at, whatever the boundaries do."""
 
 
 def choose_beginning(test: StandardTest, tol: float) -> Beginning:
-    if not test.heavy_tails:
-        return Beginning()
-    scale = min(test.horizon, test.time_scale)
-    # By time t, waiting costs cost·t at most, and reveals a tail of mass √(t/t₀) at most.
-    unnoticed = max(0.1 * tol * value.risk_at_once(test) / test.cost, (0.1 * tol) ** 2 * test.time_scale)
-    needed = min(scale * min(1e-5, (0.01 * tol) ** (2 / 3)), unnoticed)
-    return Beginning(1e-3 * scale, needed, min(needed, 1e-5 * tol * scale))
+    scale = min(test.horizon, test.time_scale) if test.heavy_tails else 0
+    return Beginning(1e-3 * scale, 1e-11 * tol * scale)
 
 
 def far_enough(curves: Curves, beginning: Beginning, tol: float) -> bool:
-    """Whether the boundaries have come to rest, or else show no sign of it and no longer matter."""
+    """Whether the risk is settled, and the boundaries have come to rest or show no sign of doing so."""
     if curves.origin >= beginning.covered:
         return False
+    depth = curves.origin / beginning.covered
     now, later = np.abs(curves.early_moves()).max(axis=0)
-    return bool(now < tol / 10 or (curves.origin <= beginning.needed and now > 0.7 * later))
+    decided = now < tol / 10 or (now > 0.7 * later and depth < 0.01) or depth < 0.01 * tol
+    return bool(decided and _risk_error(curves) < tol / 10)
 
 
-def early_errors(curves: Curves, final: float, risk: float, tol: float) -> tuple[float, float]:
+def early_errors(curves: Curves, tol: float) -> ErrorEstimate:
     """What the times before the origin may add to the risk's error, and to a finite limit's at t = 0."""
-    test, origin = curves.test, curves.origin
-    if not (test.heavy_tails and risk):
-        return 0.0, 0.0
+    if not curves.origin:
+        return ErrorEstimate(0.0, 0.0)
     move = float(np.abs(curves.early_moves()[:, 0]).max())
-    shorter = curves._replace(edges=curves.edges[:-1], panels=curves.panels[:-1])
-    error = abs(value.risk(shorter, final) / risk - 1)
-    if risk == value.risk_at_once(test) and move > RECEDING:  # A boundary may yet sweep past the start.
-        error = min(test.cost * origin / risk, math.sqrt(origin / test.time_scale))
-    return error, move if move < tol / 10 else 0.0
+    return ErrorEstimate(_risk_error(curves), move if move < tol / 10 else 0.0)
+
+
+def _risk_error(curves: Curves) -> float:
+    test, origin = curves.test, curves.origin
+    if value.starts_inside(curves):
+        shorter = curves._replace(edges=curves.edges[:-1], panels=curves.panels[:-1])
+        return abs(value.waiting_cost(shorter) / value.waiting_cost(curves) - 1)
+    at_once = value.risk_at_once(test)
+    if not at_once or np.abs(curves.early_moves()[:, 0]).max() < RECEDING:
+        return 0.0
+    # A boundary may yet sweep past the start. The gain is then at most the cost of waiting until the origin,
+    # and at most the mass of the tails that show by then, which bends log F.
+    logs = np.array(posterior_at(test.decision, origin * np.array([0, 0.5, 1]), 0)[:2])
+    return min(test.cost * origin / at_once, 3 * float(np.abs(np.diff(logs, 2)).max()))

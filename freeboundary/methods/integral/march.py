@@ -13,7 +13,7 @@ from freeboundary.methods.results import ConvergenceError
 from freeboundary.problems.standard import StandardTest
 
 MOST_ATTEMPTS = 1000
-SHORTEST_PANEL = 1e-6
+SHORTEST_PANEL = 1e-11
 
 
 class Marched(NamedTuple):

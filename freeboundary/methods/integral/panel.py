@@ -54,8 +54,13 @@ def roughness(curves: Curves, window: Window, tol: float) -> float:
     low_odds, high_odds, low, high = panel[:4, 0].tolist()
     in_x = max(lower / -low, upper / high) * min(1, high_odds - low_odds)
     # A boundary must also be smooth beside the distance that x diffuses, or the next panel has no solution.
-    beside_diffusion = max(lower, upper) / math.sqrt(panel[potentials.ELAPSED_ROW, -1])
-    return float(max(max(*offsets, jump, in_x) / _allowed(curves, window, tol), 1e3 * beside_diffusion))
+    pace = panel[potentials.ELAPSED_ROW, -1] / min(1, curves.edges[-2] - curves.edges[-1])
+    return float(
+        max(
+            max(*offsets, jump, in_x) / _allowed(curves, window, tol),
+            300 * max(lower, upper) / math.sqrt(pace),
+        )
+    )
 
 
 def _allowed(curves: Curves, window: Window, tol: float) -> float:

@@ -49,7 +49,7 @@ def solve_to(test: StandardTest, tol: float) -> Solved:
         risk = value.risk(fine.curves, final)
         gap = boundary_gap(coarse.curves, fine.curves, window)
         shared = handover_error(fine.curves, window) + ROUNDING
-        early_risk, early_limit = early_errors(fine.curves, final, risk, tol)
+        early_risk, early_limit = early_errors(fine.curves, tol)
         # Two risks can agree by chance, so a share of the boundaries' gap is a floor under theirs.
         risk_gap = max(relative_gap(value.risk(coarse.curves, final), risk), gap / 100)
         error = ErrorEstimate(risk_gap + early_risk + shared, gap + early_limit + shared)

@@ -24,15 +24,20 @@ def risk_at_once(test: StandardTest) -> float:
     return test.start_weight * float(obstacle(test, test.start))
 
 
+def starts_inside(curves: Curves) -> bool:
+    lower, upper = curves.test.kink + curves.panels[-1, OFFSETS, 0]
+    return bool(lower < curves.test.start < upper)
+
+
 def risk(curves: Curves, final: float) -> float:
-    """`final` is the expected loss of a verdict at the curves' end. Filters are not asked about t = 0."""
-    test, panel = curves.test, curves.panels[-1]
-    at_once = risk_at_once(test)
-    lower, upper = test.kink + panel[OFFSETS, 0]
-    if not lower < test.start < upper:
-        return at_once
-    waiting = _waiting(curves, curves.origin, np.zeros(1), 0.0)
-    return min(at_once, final + float(waiting[0, 0]))
+    """`final` is the expected loss of a verdict at the curves' end."""
+    at_once = risk_at_once(curves.test)
+    return min(at_once, final + waiting_cost(curves)) if starts_inside(curves) else at_once
+
+
+def waiting_cost(curves: Curves) -> float:
+    """From t = 0 and x = 0. Until the origin, the chance of being in the region is held at its value there."""
+    return float(_waiting(curves, curves.origin, np.zeros(1), 0.0)[0, 0])
 
 
 def final_risk(curves: Curves) -> float:

@@ -34,7 +34,7 @@ def choose_window(test: StandardTest, tol: float) -> Window:
     layer = reach = 0.0
     if horizon < math.inf:
         slope, reach = _slope_and_reach(test, horizon)
-        layer = min(0.01 * horizon, reach**2, slope**-2)
+        layer = min(0.01 * horizon, min(reach, 1 / slope) ** 2)
     # A horizon is felt for up to 1000 layers, and those must lie beyond the times that tol covers.
     if 1000 * layer <= 0.01 * horizon:
         # A closer match would need a region so narrow that rounding hides its centre.
