@@ -18,7 +18,7 @@ lint: .venv/package .venv/group-lint
 	$(BIN)/mypy
 
 notebooks: .venv/package .venv/group-notebooks
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab notebooks $(OPTIONS)
 
 bench: .venv/package .venv/group-bench
 	$(BIN)/python -m bench $(TOPICS)

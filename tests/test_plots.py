@@ -37,3 +37,9 @@ def test_the_curves_are_the_boundaries(scale):
     np.testing.assert_allclose(
         [lower.get_ydata(), upper.get_ydata()], solution.boundaries(upper.get_xdata(), scale)
     )
+
+
+def test_curves_added_to_an_axis_get_new_colours():
+    solution = fb.solve(TEST)
+    ax = solution.plot_volatility(solution.plot_volatility(t=0), t=1)
+    assert len({line.get_color() for line in ax.lines}) == 2

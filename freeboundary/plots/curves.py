@@ -23,7 +23,8 @@ def draw_curves(
     marker: str = "",
 ) -> "Axes":
     ax = axes(ax, xlabel, ylabel)
-    styles = itertools.cycle(itertools.product(("-", "--", ":"), PALETTE))
+    every_style = itertools.cycle(itertools.product(("-", "--", ":"), PALETTE))
+    styles = itertools.islice(every_style, len(ax.lines), None)  # Curves added later look different.
     for (label, y), (dashes, colour) in zip(curves.items(), styles, strict=False):
         ax.plot(x, y, color=colour, linestyle=dashes, marker=marker, markersize=4, label=label)
     if any(curves):
