@@ -90,4 +90,5 @@ def test_derivatives_of_the_value(t):
 
 def test_a_solution_survives_pickling():
     solution = fb.solve(standard_test(looks=FIVE))
-    assert pickle.loads(cloudpickle.dumps(solution)).value(0.3, 0.4) == solution.value(0.3, 0.4)
+    value = solution.value(0.3, 0.4)
+    assert pickle.loads(cloudpickle.dumps(solution)).value(0.3, 0.4) == value

@@ -49,7 +49,7 @@ class PriorParts:
         if self.test.reweighted:
             weighted = posterior_at(self.test.decision, t, x)[:2]
             parts += [part - math.log(self.test.start_weight) for part in weighted]
-        return np.array(parts) - x * x / (2 * t)
+        return np.asarray(parts - x * x / (2 * t))
 
     def missing(self, totals: Floats) -> float:
         return float(np.abs(totals[::2] + totals[1::2] - 1).max())

@@ -56,7 +56,7 @@ class CountResult(ABC):
 
     @property
     def estimate(self) -> Callable[[], ErrorEstimate]:
-        """Each step that a test lives through rounds the saving, which is at most the loss of accepting H1."""
+        """Each step of a test rounds the saving, which is at most the loss of accepting H1."""
         error = 1e-12
         if self._waits():
             duration = min(self.risk / self.test.cost, self.steps.times[-1])
