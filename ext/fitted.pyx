@@ -10,13 +10,13 @@ from libc.math cimport INFINITY, asinh, exp, fabs, isfinite, log, sqrt
 
 from freeboundary._ext.simd cimport Input, Output, vector_expm1, vectorised
 from freeboundary._ext.stepper cimport Row, Stepper, implicit_weight
+from freeboundary._ext.tracking cimport Search, next_move, predict
 from freeboundary._ext.volatility cimport Volatility
 
 import numpy as np
 
 cdef enum:
     MOST_ATTEMPTS = 40
-    MEMORY = 4  # Earlier steps from which the next boundary is predicted.
     RATES = 5  # Earlier rates from which ringing is recognised.
 
 cdef double FARTHEST_LOG_ODDS = 150
@@ -109,34 +109,6 @@ cdef vectorised _space(Input fraction, Output offset, Py_ssize_t kink, double be
         offset[i] = fraction[i] * (below if i < kink else above)
 
 
-cdef struct Search:
-    # A safeguarded secant search for the log width at which the mesh fits its own contact set.
-    double low
-    double high
-    double miss
-    double move
-
-
-cdef double _next_move(Search* search, double at, double miss) noexcept nogil:
-    cdef double move = miss, response
-    if search.move:
-        response = (search.miss - miss) / search.move
-        if response > 0.2:
-            move /= min(response, 50.0)
-        elif miss * search.move > 0:  # Past the guard cells the miss stays put, so stride out.
-            move += max(-1.0, min(2 * search.move, 1.0))
-    if miss > 0:
-        search.low = at
-    else:
-        search.high = at
-    if search.high - search.low < fabs(miss) / 100:  # The other side's moves have spoilt the bracket.
-        search.low, search.high, move = -INFINITY, INFINITY, miss
-    elif not search.low <= at + move <= search.high:
-        move = (search.low + search.high) / 2 - at
-    search.miss, search.move = miss, move
-    return move
-
-
 cdef class FittedMarch:
     """`fraction` places the nodes in the signal: -1 and 1 are the boundaries, and 0 is the kink."""
 
@@ -202,7 +174,7 @@ cdef class FittedMarch:
                 self.volatility.move_to(t[k])
                 scale = self._rough_width(remaining)
                 for side in range(2):
-                    self.width[side] = scale * exp(_predict(&phase[0], &history[side, 0], k))
+                    self.width[side] = scale * exp(predict(&phase[0], &history[side, 0], k))
                 fit = self._fit_mesh(dt[k], self._theta(k, remaining / horizon, horizon))
                 self.misfits += fit == LOOSE
                 if fit == BROKEN or self.misfits > patience:
@@ -253,7 +225,7 @@ cdef class FittedMarch:
         searches[0] = searches[1] = Search(-INFINITY, INFINITY, 0, 0)
         for attempt in range(MOST_ATTEMPTS):
             for side in range(2 if attempt else 0):
-                self.width[side] *= exp(_next_move(
+                self.width[side] *= exp(next_move(
                     &searches[side], log(self.width[side]), log(self.found[side] / self.width[side])))
             if not self._attempt(dt, theta):
                 return BROKEN
@@ -312,7 +284,8 @@ cdef class FittedMarch:
                 while j > 1 and not self.distance[self._node(side, j)] < FARTHEST_LOG_ODDS:
                     j -= 1
                 if j < self.kink:
-                    self.width[side] *= self.fraction[self._node(side, j)] / self.fraction[side * 2 * self.kink]
+                    self.width[side] *= (self.fraction[self._node(side, j)]
+                                         / self.fraction[self._node(side, self.kink)])
                     fits = False
             if fits:
                 return True
@@ -341,23 +314,3 @@ cdef class FittedMarch:
             miss * per_layer + (cell * per_layer) ** 2 + 8 * (miss + cell) * fabs(self.drift[node]) / sigma)
         if j != self.cells:
             self.misfit[side] = INFINITY
-
-
-cdef double _predict(const double* phase, const double* history, Py_ssize_t k) noexcept nogil:
-    """Extrapolate the history to step k, dropping terms once they stop shrinking."""
-    cdef double[MEMORY] differences
-    cdef Py_ssize_t known = min(k, <Py_ssize_t> MEMORY), i, order
-    cdef double total = history[k - 1] if k else 0, product = 1, term, limit = 1
-    for i in range(known):
-        differences[i] = history[k - 1 - i]
-    for order in range(1, known):
-        for i in range(known - order):
-            differences[i] = (differences[i] - differences[i + 1]) / (
-                phase[k - 1 - i] - phase[k - 1 - i - order])
-        product *= phase[k] - phase[k - order]
-        term = differences[0] * product
-        if fabs(term) > limit:
-            break
-        total += term
-        limit = max(fabs(term), 0.01)
-    return total

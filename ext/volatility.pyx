@@ -7,7 +7,7 @@ from libc.math cimport INFINITY, NAN, exp, fabs, log1p
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
-from freeboundary._ext.filter cimport Filter, Sides
+from freeboundary._ext.filter cimport Sides
 from freeboundary._ext.simd cimport Input, Output, vectorised
 
 import numpy as np
@@ -176,7 +176,7 @@ cdef class Volatility:
                 cost[i] = self.cost / (exp(cost[i] - _log_total(sides[i])) + 1e-40 * gap[i])
 
     cdef Py_ssize_t _fit(self, Py_ssize_t most) noexcept nogil:
-        """Fit series of the lowest degree that resolves both fields, or return 0 if it takes `most` samples."""
+        """Fit the lowest degree that resolves both fields, or return 0 if that takes `most` samples."""
         cdef Py_ssize_t degree
         while DEGREES[self.rung] < most:
             degree = DEGREES[self.rung]

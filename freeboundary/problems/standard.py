@@ -58,4 +58,6 @@ class StandardTest:
 
 def _within(name: str, value: float, least: float, most: float) -> None:
     if not least <= value <= most:
-        raise ValueError(f"{name} is {value:g}, but for this test it must lie between {least:.3g} and {most:.3g}")
+        raise ValueError(
+            f"{name} is {value:g}, but for this test it must lie between {least:.3g} and {most:.3g}"
+        )

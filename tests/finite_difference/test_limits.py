@@ -6,7 +6,13 @@ from tests.references import standard_test
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("cost", 1e-300), ("cost", 1e300), ("horizon", 1e-100), ("horizon", 1e300), ("false_positive_loss", 1e-30)],
+    [
+        ("cost", 1e-300),
+        ("cost", 1e300),
+        ("horizon", 1e-100),
+        ("horizon", 1e300),
+        ("false_positive_loss", 1e-30),
+    ],
 )
 def test_absurd_scales_are_refused_by_name(name, value):
     with pytest.raises(ValueError, match=f"{name}.* must lie between"):

@@ -47,7 +47,9 @@ class CrankNicolson:
         either = self.n_space or self.n_time
         return (max(self.n_space or either, 8), self.n_time or either) if either else None
 
-    def run(self, problem: StandardTest | StoppingProblem, tol: float | None) -> SequentialResult | StoppingResult:
+    def run(
+        self, problem: StandardTest | StoppingProblem, tol: float | None
+    ) -> SequentialResult | StoppingResult:
         plan = Plan(self._grid, tol, float(self.grading), self.lcp)
         if isinstance(problem, StoppingProblem):
             return stopping.solve(problem, plan)

@@ -50,7 +50,7 @@ _WEIGHTS = {
 
 def extrapolate(values: Floats, depth: int) -> Floats:
     """The limit from the last `depth` entries along the first axis, whose grids double."""
-    return (values[-depth:].T @ _WEIGHTS[min(depth, len(values))]).T
+    return np.asarray(values[-depth:].T @ _WEIGHTS[min(depth, len(values))]).T
 
 
 def limit_and_error(values: Floats, depth: int) -> tuple[Floats, Floats]:

@@ -45,7 +45,7 @@ class Extrapolation(Limit):
     @cached_property
     def _risk_and_error(self) -> tuple[float, float]:
         risk, error = limit_and_error(self.risks[0], self.depth)
-        return float(risk), float(error / max(abs(risk), 1e-300))
+        return float(risk), float(error) / max(abs(float(risk)), 1e-300)
 
     def estimate(self) -> ErrorEstimate:
         """The error of the march, and of what stands in for it at the earliest and latest times."""

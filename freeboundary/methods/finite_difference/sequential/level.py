@@ -11,8 +11,8 @@ from freeboundary._ext.fitted import FittedMarch
 from freeboundary._ext.interpolate import interpolate, interpolate_moving
 from freeboundary._ext.volatility import Fits
 from freeboundary.arrays import Floats
-from freeboundary.methods.finite_difference.sequential.grid import Grid
 from freeboundary.methods.finite_difference.psor import PSOR
+from freeboundary.methods.finite_difference.sequential.grid import Grid
 from freeboundary.methods.results import Work
 from freeboundary.problems.standard import StandardTest
 
@@ -44,7 +44,7 @@ class Level:
 
     def last_value(self, side: int, distance: Floats) -> Floats:
         """The value at the last step, within the mesh. Unlike the gain, it keeps its relative accuracy."""
-        return interpolate(self.last[0, side], self.last[1, side : side + 1], distance)[0]
+        return interpolate(self.last[0, side], self.last[1, side : side + 1], distance).ravel()
 
     def shape(self, side: int, phase: Floats, fraction: Floats) -> Floats:
         """log(v / g at the kink) per unit of reach, with two derivatives in the fraction of the reach.

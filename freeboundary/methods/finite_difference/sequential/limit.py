@@ -53,10 +53,9 @@ class Limit:
 
     def offsets(self, t: Floats) -> Floats:
         late = self._late(t)
-        if not late.any():
-            return SIGNS * self.reach(t)
-        offsets = SIGNS * self.reach(np.where(late, self.window.last, t))
-        offsets[:, late] = late_offsets(self.test, t[late])
+        offsets: Floats = SIGNS * self.reach(np.where(late, self.window.last, t))
+        if late.any():
+            offsets[:, late] = late_offsets(self.test, t[late])
         return offsets
 
     def _late(self, t: Floats) -> NDArray[np.bool_]:
@@ -68,7 +67,7 @@ class Limit:
         phase = clock.phase(t)
         # Within the first step the boundaries close on the kink like the root of the time left.
         closing = np.minimum(phase - self.phase[0], 0) / 2
-        reach = np.exp(interpolate(self.phase, self.log_reach, phase) + closing) * (t < clock.horizon)
+        reach: Floats = np.exp(interpolate(self.phase, self.log_reach, phase) + closing) * (t < clock.horizon)
         if clock.start and (early := t < clock.start).any():
             reach[:, early] = self._early_reach(t[early] / clock.start)
         return reach

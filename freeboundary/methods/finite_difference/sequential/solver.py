@@ -19,7 +19,7 @@ from freeboundary.methods.finite_difference.sequential.window import choose_wind
 from freeboundary.methods.results import ConvergenceError, ErrorEstimate, SequentialResult
 from freeboundary.problems.standard import StandardTest
 
-MOST_NODE_STEPS = 400_000_000
+MOST_NODE_STEPS = 1_000_000_000
 # A grid given by hand has no tolerance, so the times that it covers are chosen for this one.
 HAND_TOL = 1e-6
 

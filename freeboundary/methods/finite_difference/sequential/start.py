@@ -20,8 +20,8 @@ def risks_at_zero(test: StandardTest, levels: Sequence[Level], reach: Floats) ->
     """Each level's risk, where the march ends at t = 0 with its boundaries `reach` from the kink."""
     side, distance = int(test.start > test.kink), abs(test.start - test.kink)
     if distance >= reach[side]:
-        return np.full(len(levels), test.start_weight * stopping_loss(test, test.start))
-    return test.start_weight * np.array([_value(level, side, np.array([distance]))[0] for level in levels])
+        return np.full(len(levels), test.start_weight * float(stopping_loss(test, test.start)))
+    return np.concatenate([test.start_weight * _value(level, side, np.array([distance])) for level in levels])
 
 
 def risks_after_wait(
