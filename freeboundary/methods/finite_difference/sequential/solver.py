@@ -79,7 +79,7 @@ def _levels(grid: Grid, pilot: Level, solve_on: Callable[[Grid], Level]) -> Iter
 def _solve_on(test: StandardTest, plan: Plan, n_space: int, n_time: int) -> SequentialResult:
     solve_on = partial(solve_level, test, accuracy=1e-3 * HAND_TOL, fits=Fits(), lcp=PSOR())
     window, grid, _ = run_pilots(choose_window(test, HAND_TOL, plan.grading), solve_on, HAND_TOL)
-    accuracy = max(1e-3 / min(n_space, n_time) ** 2, 1e-10)
+    accuracy = max(0.01 / min(n_space, n_time) ** 2, 1e-10)
     grid = grid._replace(cells=n_space // 2, n_time=n_time)
     level = solve_level(test, grid, accuracy, Fits(), plan.lcp, patience=n_time)
     if not level.complete:
