@@ -1,6 +1,6 @@
 """What a stopping problem's mesh needs to know about how far the process goes."""
 
-from libc.math cimport INFINITY, fabs, sqrt
+from libc.math cimport INFINITY, exp, fabs, sqrt
 
 import numpy as np
 
@@ -73,6 +73,16 @@ cdef class Ladder:
                     action[k] += dx * (root - outward) / spread if spread else INFINITY
                 best = max(best, action[k])
         return i
+
+    def payoff_size(self, double low, double high, double spread):
+        """The largest payoff at t = 0, where one that is z spreads beyond low or high counts exp(-z²/2)."""
+        cdef double largest = 0, z
+        cdef Py_ssize_t i
+        for i in range(self.x.shape[0]):
+            z = max(low - self.x[i], self.x[i] - high, 0.0) / spread
+            if z < 8 and largest < fabs(self.payoff[0, i]) < HUGE:
+                largest = max(largest, fabs(self.payoff[0, i]) * exp(-z * z / 2))
+        return largest
 
     def waiting_pays(self, double low, double high, double sign):
         """Whether the payoff's own drift is favourable, beyond rounding, anywhere between low and high."""

@@ -46,6 +46,7 @@ SOLVED = {
         motion(0, running=lambda t, x: 2 + np.sin(50 * t), horizon=5),
         10 + (1 - np.cos(250)) / 50,
     ),
+    "a deadline just before the horizon": (motion(lambda t, x: (t < 0.999) * x**2, horizon=1), 0.999),
     "a best moment": (motion(lambda t, x: 1 - abs(t - 0.37), horizon=1), 1),
     "a best place without noise": (
         motion(lambda t, x: 1 - abs(x - 1), 0, 2, drift=1, discount=0.1),
@@ -131,3 +132,14 @@ def test_coefficients_are_called_on_whole_arrays_within_the_problem():
     fb.solve(replace(put(), volatility=volatility))
     assert len(calls) < 30
     assert all(t < 1 and s > 0 for t, s in calls)
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [motion(-1, discount=0.1), motion(lambda t, x: np.exp(-t) * (1 + x**2), minimize=True)],
+    ids=["discounted", "fading"],
+)
+def test_a_loss_that_can_be_put_off_for_ever_is_worth_nothing(problem):
+    solution = fb.solve(problem)
+    assert abs(solution.value(0, 0)) <= 1e-4 * solution.floor < 1e-9
+    assert solution.stopping_set(0) == []

@@ -13,6 +13,7 @@ from freeboundary.methods.finite_difference.stopping.survey import Survey
 from freeboundary.problems.stopping import COEFFICIENTS, StoppingProblem
 
 NOW = np.zeros((1, 1))
+_CROWDED_AT_THE_ENDS = np.sin(np.linspace(0, np.pi / 2, 1024)[:-1]) ** 2
 _SHARES = np.array([[0], [0.13], [0.37], [0.61], [0.87], [1]])
 
 
@@ -93,7 +94,7 @@ def breaks_in_time(problem: StoppingProblem, survey: Survey, scan: Floats) -> li
     """The jumps, and the payoff's peaks, that several states see at once, unlike those that move."""
     if not survey.varying:
         return []
-    t = survey.pace * np.expm1(np.linspace(0, math.log1p(survey.horizon / survey.pace), 1024)[:-1])
+    t = survey.pace * np.expm1(math.log1p(survey.horizon / survey.pace) * _CROWDED_AT_THE_ENDS)
     states = scan[scan.size // 32 :: scan.size // 16, None]
     times: list[float] = []
     for name in survey.varying:

@@ -25,13 +25,15 @@ def floor_of(layout: Layout, level: Level) -> float:
     """A thousandth of the largest value at t = 0 within one deviation of the start.
 
     If the payoff is zero all over that range, values z deviations away count too, weighted by exp(-z²/2).
+    In case the value is zero throughout, a millionth of the payoff, weighted likewise, is the least.
     """
     (low, high), spread, nodes = layout.problem.starts, layout.survey.spread, level.nodes[0]
     near = slice(max(nodes.searchsorted(low - spread) - 1, 0), nodes.searchsorted(high + spread) + 1)
     values = level.values[0, near]
     if not np.count_nonzero(level.values[-1, near]):
         values = level.values[0] * np.exp(-0.5 * ((nodes - nodes.clip(low, high)) / spread) ** 2)
-    return max(FLOOR * float(np.abs(values).max()), 1e-300)
+    payoff = layout.survey.ladder.payoff_size(low, high, spread)
+    return max(FLOOR * float(np.abs(values).max()), FLOOR**2 * payoff, 1e-300)
 
 
 def start_points(layout: Layout, level: Level) -> Floats:
@@ -62,6 +64,7 @@ def limit_and_noisy_error(values: Floats, count: int, rough: bool) -> tuple[Floa
     Earlier changes therefore still count, and so does a share of the last correction.
     """
     decay, share = (4, 0.6 if count > 3 else 2) if rough else (8, 0.03)
+    values = values if rough else values[-4:]
     limits = [extrapolate(values[: last + 1], DEPTH) for last in range(1, len(values))]
     change = np.zeros(values.shape[1])
     for earlier, later in itertools.pairwise(limits):
@@ -71,8 +74,17 @@ def limit_and_noisy_error(values: Floats, count: int, rough: bool) -> tuple[Floa
 
 def _is_rough(layout: Layout, level: Level) -> bool:
     """Errors do not average out if a boundary stands still, lacks noise to smooth it, or appears at once."""
-    early, late = (sum(map(math.isnan, level.edges[row].tolist())) for row in (0, -1))
-    return layout.survey.stationary or layout.survey.swamped or early != late
+    if math.isinf(layout.problem.horizon) or layout.survey.swamped:
+        return True
+    nodes, (first, later, last) = level.nodes[0], level.edges[[0, len(level.edges) // 8, -1]].tolist()
+    for edge, moved, final in zip(first, later, last, strict=True):
+        if math.isnan(edge) != math.isnan(final):
+            return True
+        if nodes[0] < edge < nodes[-1]:
+            cell = nodes.searchsorted(edge)
+            if 0 < abs(moved - edge) < (nodes[cell] - nodes[cell - 1]) / 2:
+                return True
+    return False
 
 
 class Limit:

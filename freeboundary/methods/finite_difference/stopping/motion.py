@@ -17,9 +17,14 @@ def carry(layout: Layout, nodes: Floats, parts: Sequence[Stretch]) -> list[Float
     followed = np.array(layout.moving or layout.drifting)
     t = np.concatenate([part.t for part in parts])
     paths = _corner_paths(layout, t) if layout.moving else flow(layout, followed, parts[0])
-    knots = np.array([nodes[0], *followed, nodes[-1]])
-    hats = np.array([np.interp(nodes, knots, unit) for unit in np.eye(knots.size)[1:-1]])
-    shifts = np.zeros((t.size, followed.size)) if paths is None else paths - followed
+    if paths is None or (np.diff(paths) <= 0).any():
+        paths = np.tile(followed, (t.size, 1))
+    # A coefficient's jump keeps its node, unless a corner passes through it.
+    jumps = [anchor.x for anchor in layout.mesh.anchors if not anchor.corner]
+    held = [x for x in jumps if ((paths < x) == (followed < x)).all()]
+    knots = np.sort([nodes[0], *followed, *held, nodes[-1]])
+    hats = np.array([np.interp(nodes, knots, knots == knot) for knot in followed])
+    shifts = paths - followed
     return np.split(nodes + shifts @ hats, np.cumsum([part.t.size for part in parts[:-1]], dtype=int))
 
 
@@ -46,13 +51,17 @@ def flow(layout: Layout, points: Floats, part: Stretch) -> Floats | None:
 
 
 def _corner_paths(layout: Layout, t: Floats) -> Floats:
-    """Where the corners are at falling times; interpolated while any is missing."""
+    """Where the corners are at falling times. One that is missing for a while is interpolated."""
     places = []
     for times in np.array_split(t, 1 + t.size // 64):
         breaks = find_breaks(partial(signed_payoff, layout.problem), times[:, None], layout.scan)
         places += corners_by_row(breaks, times.size)
-    places[0] = list(layout.moving)
-    whole = [row for row, corners in enumerate(places) if len(corners) == len(layout.moving)]
-    return np.transpose(
-        [np.interp(-t, -t[whole], path) for path in np.transpose([places[row] for row in whole])]
-    )
+    latest = np.array(layout.moving)
+    paths = np.full((t.size, latest.size), np.nan)
+    for path, corners in zip(paths, places, strict=True):
+        if corners:
+            nearest = np.abs(latest - np.c_[corners]).argmin(1)
+            which = slice(None) if len(corners) == latest.size else nearest
+            path[which] = latest[which] = corners
+    paths[0] = layout.moving
+    return np.transpose([np.interp(-t, -t[~np.isnan(path)], path[~np.isnan(path)]) for path in paths.T])
