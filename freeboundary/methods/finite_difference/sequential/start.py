@@ -4,12 +4,14 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import expit, roots_legendre
+from scipy.special import expit
 
 from freeboundary.arrays import Floats
 from freeboundary.methods.finite_difference.sequential.level import Level
 from freeboundary.problems.filtering import posterior_at, signal_at
 from freeboundary.problems.standard import StandardTest
+
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(10)
 
 
 def stopping_loss(test: StandardTest, log_odds: Floats | float) -> Floats:
@@ -62,6 +64,5 @@ def _quadrature(edges: Floats, sd: float) -> tuple[Floats, Floats]:
     tails = 9 * sd * 1.3 ** np.arange(math.log(max(-low, high) / (9 * sd), 1.3))
     cuts = np.concatenate([sd * np.arange(-8, 9), tails, -tails, edges, [low, high]])
     cuts = np.unique(np.clip(cuts, low, high))
-    nodes, weights = roots_legendre(12)
     half = np.diff(cuts)[:, None] / 2
-    return (cuts[:-1, None] + half * (1 + nodes)).ravel(), (half * weights).ravel()
+    return (cuts[:-1, None] + half * (1 + _NODES)).ravel(), (half * _WEIGHTS).ravel()
