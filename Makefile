@@ -1,6 +1,8 @@
 # Every target sets up what it needs in .venv. Choose the interpreter with `make PYTHON=python3.12`.
 PYTHON ?= python3
 BIN := .venv/bin
+# cython-lint calls its helpers by name.
+export PATH := $(CURDIR)/$(BIN):$(PATH)
 PIP := $(BIN)/python -m pip --quiet
 
 .PHONY: demo test lint notebooks bench clean

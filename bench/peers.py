@@ -6,6 +6,7 @@ PETSc joins in if PETSC_PYTHON names an interpreter that has petsc4py:
     PETSC_PYTHON=~/petsc/bin/python make bench
 """
 
+import itertools
 import json
 import os
 import subprocess
@@ -20,6 +21,7 @@ from bench._solving import STANDARD, solve_row, solve_seconds
 N = 1600
 OMEGAS, STOPS = (1.75, 1.8, 1.83, 1.86, 1.9), (1e-6, 1e-7, 1e-8, 1e-9, 1e-10)
 DEFAULT, PLAIN = "freeboundary", "freeboundary, PSOR(predictor=False)"
+EQUAL, BY_TOL = "freeboundary, at the peers' risk error", "freeboundary, choosing its own grids"
 POLICY, PETSC = "policy iteration (numba)", "PETSc vinewtonrsls"
 STRICT, TUNED = "textbook PSOR (numba), last update 1e-10", "textbook PSOR (numba), best settings"
 
@@ -34,6 +36,7 @@ def race():
     heights = bell(N)
     exact = policy_iteration(heights)
     results[POLICY] = yardstick(N), exact, ""
+    results |= _at_equal_error(abs(exact - STANDARD["risk"]))
     textbook_psor(bell(10), 1.0, 1e-6)
     trials = {(omega, stop): _textbook(heights, omega, stop) for omega in OMEGAS for stop in STOPS}
     results[STRICT] = min(trials[omega, 1e-10] for omega in OMEGAS)
@@ -47,6 +50,16 @@ def race():
     return results
 
 
+def _at_equal_error(error):
+    """Our nodes all lie near the continuation region, so a coarser grid matches the peers' error."""
+    grids = (fb.CrankNicolson(n, n) for n in itertools.count(100, 50))
+    grid = next(grid for grid in grids if abs(solve_row(STANDARD, grid).risk - STANDARD["risk"]) <= error)
+    return {
+        EQUAL: (solve_seconds(STANDARD, grid), solve_row(STANDARD, grid).risk, f"n = {grid.n_space}"),
+        BY_TOL: (solve_seconds(STANDARD, tol=1e-4), solve_row(STANDARD, tol=1e-4).risk, "tol = 1e-4"),
+    }
+
+
 def _textbook(heights, omega, stop):
     solve = partial(textbook_psor, heights, omega, stop)
     return seconds(solve, 0.3), solve(), f"ω = {omega}, stop at {stop:g}"
@@ -58,7 +71,7 @@ def run():
         {
             "solver": name,
             "ms": 1e3 * took,
-            "times ours": took / results[DEFAULT][0],
+            "relative time": took / results[DEFAULT][0],
             "risk error": abs(risk / STANDARD["risk"] - 1),
             "settings": settings,
         }

@@ -18,6 +18,7 @@ def _ratios():
     for peer, most in ((peers.POLICY, 1 / 2), (peers.PETSC, 1 / 50), (peers.STRICT, 1 / 50)):
         if peer in took:
             yield f"1600 by 1600 / {peer}", took[peers.DEFAULT] / took[peer], most
+    yield f"at equal risk error / {peers.POLICY}", took[peers.EQUAL] / took[peers.POLICY], 1 / 2
     for peer in (peers.STRICT, peers.TUNED):
         yield f"plain PSOR / {peer}", took[peers.PLAIN] / took[peer], 1 / 5
 
