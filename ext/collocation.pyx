@@ -277,6 +277,8 @@ cdef class Collocation:
         cdef Start start = Start(&self.panels[0, 0, 0], self.panels.shape[0], 0, 0, 0, step)
         cdef int j, side
         for j in range(self.grid.size - 1):
+            if not self.panel[PACE, j] > 0:  # The panel is too long for a polynomial to keep time.
+                return False
             start.node, start.finest = j, min(self._time_scale(j, 0), self._time_scale(j, 1))
             targets[0].distance, targets[1].distance = self.panel[DISTANCE, j], self.panel[DISTANCE + 1, j]
             integrate(&self.grid, &start, targets, 2)

@@ -227,7 +227,7 @@ cdef void integrate(const Grid* grid, const Start* start, Target* targets, int c
         while low < end:
             high = low + root_gap
             high = min(max(high * growth, first), sqrt(high * high + longest * sqrt(1 + gap))) - root_gap
-            high = end if high > end - 0.1 * (high - low) else high
+            high = high if low < high < end - 0.1 * (high - low) else end
             _place(grid, &nodal[0][0], anchor, root_gap, low, high, &piece)
             for i in range(count):
                 _add(&piece, targets[i].distance, responding, &sums[i])

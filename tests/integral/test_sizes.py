@@ -24,10 +24,11 @@ def test_many_nodes_reach_the_reference():
     assert solution.risk == pytest.approx(STANDARD_RISK, rel=2e-10)
 
 
-def test_too_few_nodes_are_refused_with_a_number_that_works():
-    test = standard_test(cost=1e-8, horizon=math.inf)
-    with pytest.raises(ValueError, match="n_time=4 is too few") as refusal:
-        fb.solve(test, fb.IntegralEquation(4))
+@pytest.mark.parametrize(("cost", "horizon"), [(1e-8, math.inf), (1e-6, 1e7)])
+def test_too_few_nodes_are_refused_with_a_number_that_works(cost, horizon):
+    test = standard_test(cost=cost, horizon=horizon)
+    with pytest.raises(ValueError, match="n_time=8 is too few") as refusal:
+        fb.solve(test, fb.IntegralEquation(8))
     enough = int(re.findall(r"\d+", str(refusal.value))[-1])
     assert fb.solve(test, fb.IntegralEquation(enough)).work.n_time == enough
 

@@ -26,7 +26,7 @@ def solve_on(test: StandardTest, n_time: int) -> Solved:
         except ConvergenceError:
             if panels > max(asked, 200):
                 raise
-            panels += 1 + panels // 8
+            panels += 1 + panels // 3
             continue
         if panels > asked:
             raise ValueError(f"n_time={n_time} is too few for this test; use n_time={panels * DEGREE}")

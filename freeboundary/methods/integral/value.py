@@ -36,7 +36,7 @@ def risk(curves: Curves, final: float) -> float:
 
 
 def waiting_cost(curves: Curves) -> float:
-    """From t = 0 and x = 0. Until the origin, the chance of being in the region is held at its value there."""
+    """From t = 0 and x = 0. Until the origin, the chance of being in the region is held constant."""
     return float(_waiting(curves, curves.origin, np.zeros(1), 0.0)[0, 0])
 
 
