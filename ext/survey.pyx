@@ -75,13 +75,13 @@ cdef class Ladder:
         return i
 
     def payoff_size(self, double low, double high, double spread):
-        """The largest payoff at t = 0, where one that is z spreads beyond low or high counts exp(-z²/2)."""
+        """The largest payoff at t = 0, where one that is z spreads beyond low or high counts exp(-z²/4)."""
         cdef double largest = 0, z
         cdef Py_ssize_t i
         for i in range(self.x.shape[0]):
             z = max(low - self.x[i], self.x[i] - high, 0.0) / spread
-            if z < 8 and largest < fabs(self.payoff[0, i]) < HUGE:
-                largest = max(largest, fabs(self.payoff[0, i]) * exp(-z * z / 2))
+            if z < 10 and largest < fabs(self.payoff[0, i]) < HUGE:
+                largest = max(largest, fabs(self.payoff[0, i]) * exp(-z * z / 4))
         return largest
 
     def waiting_pays(self, double low, double high, double sign):

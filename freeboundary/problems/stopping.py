@@ -81,8 +81,7 @@ class StoppingProblem:
         if result.dtype.kind not in "fiub":
             raise TypeError(f"{name}(t, x) must return real numbers, not {given!r:.60}")
         result = np.array(result, np.float64, copy=None, order="C", ndmin=2)
-        rows, columns = max(len(t), len(x)), max(t.shape[1], x.shape[1])
-        if result.ndim > 2 or len(result) not in (1, rows) or result.shape[1] not in (1, columns):
+        if result.shape != x.shape and not _fits(result.shape, np.broadcast(t, x).shape):
             raise ValueError(
                 f"{name}(t, x) returned the shape {np.shape(given)} for t from {t.min():g} to {t.max():g} "
                 f"and x from {x.min():g} to {x.max():g}; it must broadcast with {t.shape} and {x.shape}"
@@ -118,3 +117,7 @@ def _pair(name: str, value: Any, *, infinite: bool = False) -> tuple[float, floa
     if low > high:
         raise ValueError(f"{name} must be (low, high) with low below high, not {(low, high)}")
     return low, high
+
+
+def _fits(shape: tuple[int, ...], whole: tuple[int, ...]) -> bool:
+    return len(shape) == 2 and shape[0] in (1, whole[0]) and shape[1] in (1, whole[1])

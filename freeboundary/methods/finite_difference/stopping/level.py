@@ -77,13 +77,13 @@ def _march(march: March, layout: Layout, part: Stretch, x: Floats, confined: boo
         layout.survey.ends,
         len(x) > 1,
     )
-    payoff = signed_payoff(problem, part.t[:1, None] if varying else NOW, x[:1])
-    march.restart(part.t[0], x, payoff)
+    payoff = signed_payoff(problem, np.array([[part.top]]) if varying else NOW, x[:1])
+    march.restart(part.top, x, payoff)
     inside = x if low.cut and high.cut else x.clip(low.inside, high.inside)
     block = max(BLOCK // x.shape[1], 1) if varying or moving else part.dt.size
     for first in range(0, part.dt.size, block):
-        rows = slice(first + 1, first + 1 + block)
-        t = part.t[rows, None] if varying else NOW
+        steps, rows = slice(first, first + block), slice(first + 1, first + 1 + block)
+        t = part.t[steps, None] if varying else NOW
         nodes, states = (x[rows], inside[rows]) if moving else (x, inside)
         volatility, drift, discount, running = [
             problem.evaluate(name, t, states) for name in COEFFICIENTS[:-1]
@@ -96,8 +96,8 @@ def _march(march: March, layout: Layout, part: Stretch, x: Floats, confined: boo
             running = -running
         if confined:
             running = np.where(_forbidden(layout, t, nodes), FORBIDDEN, running)
-        dt = part.dt[first : first + block]
-        if not march.advance(part.t[rows], dt, nodes, volatility, drift, discount, running, payoff):
+        fields = volatility, drift, discount, running, payoff
+        if not march.advance(part.t[steps], part.dt[steps], nodes, *fields):
             raise ConvergenceError(UNSETTLED)
 
 

@@ -1,8 +1,8 @@
 """What the finest few levels say together: the value, the stopping set and their errors."""
 
-import itertools
 import math
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,14 +24,14 @@ UNRESOLVED = 1e-8
 def floor_of(layout: Layout, level: Level) -> float:
     """A thousandth of the largest value at t = 0 within one deviation of the start.
 
-    If the payoff is zero all over that range, values z deviations away count too, weighted by exp(-z²/2).
+    If the payoff is zero all over that range, values z deviations away count too, weighted by exp(-z²/4).
     In case the value is zero throughout, a millionth of the payoff, weighted likewise, is the least.
     """
     (low, high), spread, nodes = layout.problem.starts, layout.survey.spread, level.nodes[0]
     near = slice(max(nodes.searchsorted(low - spread) - 1, 0), nodes.searchsorted(high + spread) + 1)
     values = level.values[0, near]
     if not np.count_nonzero(level.values[-1, near]):
-        values = level.values[0] * np.exp(-0.5 * ((nodes - nodes.clip(low, high)) / spread) ** 2)
+        values = level.values[0] * np.exp(-0.25 * ((nodes - nodes.clip(low, high)) / spread) ** 2)
     payoff = layout.survey.ladder.payoff_size(low, high, spread)
     return max(FLOOR * float(np.abs(values).max()), FLOOR**2 * payoff, 1e-300)
 
@@ -65,10 +65,8 @@ def limit_and_noisy_error(values: Floats, count: int, rough: bool) -> tuple[Floa
     """
     decay, share = (4, 0.6 if count > 3 else 2) if rough else (8, 0.03)
     values = values if rough else values[-4:]
-    limits = [extrapolate(values[: last + 1], DEPTH) for last in range(1, len(values))]
-    change = np.zeros(values.shape[1])
-    for earlier, later in itertools.pairwise(limits):
-        change = np.maximum(change / decay, np.abs(later - earlier))
+    limits = extrapolate(np.array([values[:-1], values[1:]]), DEPTH)
+    change = reduce(lambda old, new: np.maximum(old / decay, new), np.abs(limits[1:] - limits[:-1]))
     return limits[-1], change / 2 + share / 2 ** (count - 3) * np.abs(values[-1] - values[-2])
 
 

@@ -15,7 +15,7 @@ from freeboundary.methods.finite_difference.stopping.schedule import Stretch
 def carry(layout: Layout, nodes: Floats, parts: Sequence[Stretch]) -> list[Floats]:
     """For each stretch, a row of nodes for each of its times."""
     followed = np.array(layout.moving or layout.drifting)
-    t = np.concatenate([part.t for part in parts])
+    t = np.concatenate([part.times for part in parts])
     paths = _corner_paths(layout, t) if layout.moving else flow(layout, followed, parts[0])
     if paths is None or (np.diff(paths) <= 0).any():
         paths = np.tile(followed, (t.size, 1))
@@ -25,7 +25,7 @@ def carry(layout: Layout, nodes: Floats, parts: Sequence[Stretch]) -> list[Float
     knots = np.sort([nodes[0], *followed, *held, nodes[-1]])
     hats = np.array([np.interp(nodes, knots, knots == knot) for knot in followed])
     shifts = paths - followed
-    return np.split(nodes + shifts @ hats, np.cumsum([part.t.size for part in parts[:-1]], dtype=int))
+    return np.split(nodes + shifts @ hats, np.cumsum([part.t.size + 1 for part in parts[:-1]], dtype=int))
 
 
 def velocity(x: Floats, dt: Floats, rows: slice) -> Floats:
@@ -40,7 +40,7 @@ def velocity(x: Floats, dt: Floats, rows: slice) -> Floats:
 def flow(layout: Layout, points: Floats, part: Stretch) -> Floats | None:
     """The drift's own paths to `points`, by Picard's iteration; None if any leaves the mesh."""
     low, high = (end.inside for end in layout.survey.ends)
-    t, paths = np.minimum(part.t, part.t[1])[:, None], np.tile(points, (part.t.size, 1))
+    t, paths = np.minimum(part.times, part.t[0])[:, None], np.tile(points, (part.t.size + 1, 1))
     for _ in range(60):
         speed = np.broadcast_to(layout.problem.evaluate("drift", t, paths.clip(low, high)), paths.shape)
         later = points - ((speed[1:] + speed[:-1]) * part.dt[:, None] / 2).cumsum(0)

@@ -125,8 +125,7 @@ def _are_apart(layout: Layout, level: Level, edges: list[float]) -> bool:
 
 def _lie_in_small_cells(layout: Layout, level: Level, edges: list[float]) -> bool:
     nodes = level.nodes[-1]
-    cells = nodes.searchsorted(edges)
-    y = layout.survey.distance(nodes).tolist()
+    cells, y = nodes.searchsorted(edges), layout.survey.distance(nodes)
     return not layout.survey.stationary and all(y[cell] - y[cell - 1] < RESOLVED for cell in cells.tolist())
 
 

@@ -16,10 +16,15 @@ CLEARANCE = 1e-10
 
 
 class Stretch(NamedTuple):
-    """Falling times between two restarts, and the steps between them."""
+    """The steps `dt` from the time `top` back to the next restart, and the times `t` at which they end."""
 
+    top: float
     t: Floats
     dt: Floats
+
+    @property
+    def times(self) -> Floats:
+        return np.append(self.top, self.t)
 
 
 def stretches(layout: Layout, grading: float, steps: int, split: int) -> list[Stretch]:
@@ -27,22 +32,15 @@ def stretches(layout: Layout, grading: float, steps: int, split: int) -> list[St
     survey = layout.survey
     if layout.singular:  # The value then moves like the root of the time that is left.
         grading = min(2 * grading, 6)
+    scale = survey.pace if survey.pace < survey.horizon / 4 else 1e6 * survey.horizon
     result = []
     for late, early in itertools.pairwise([survey.horizon, *layout.restarts[::-1], 0]):
-        top, bottom = late * (1 - CLEARANCE * (late < survey.horizon)), early * (1 + CLEARANCE)
-        share = math.log1p((late - early) / (early + survey.pace)) / math.log1p(survey.horizon / survey.pace)
-        count = max(round(steps * share), min(steps, 6)) * split
-        if survey.pace < survey.horizon / 4:
-            t, dt, _ = Clock(bottom, top, survey.pace, grading).steps(count)
-            t = np.append(top, t)
-        else:
-            gone = (np.arange(count + 1) / count) ** grading
-            t, dt = bottom + (top - bottom) * (1 - gone), (top - bottom) * (gone[1:] - gone[:-1])
+        top = late * (1 - CLEARANCE * (late < survey.horizon))
+        clock = Clock(early * (1 + CLEARANCE), top, scale, grading)
+        share = clock.span / math.log1p(survey.horizon / scale)
+        t, dt, _ = clock.steps(max(round(steps * share), min(steps, 6)) * split)
         # The first steps can be shorter than the rounding of t, and coefficients may be singular at the end.
-        if t[1] >= top:
-            t = np.minimum(t, top * (1 - 2e-16))
-        t[0] = top
-        result.append(Stretch(t, dt))
+        result.append(Stretch(top, np.minimum(t, top * (1 - 2e-16)), dt))
     return result
 
 
@@ -52,4 +50,4 @@ def settling(survey: Survey, share: float) -> Stretch:
         dt = np.full(500 * min(1 + survey.effort, 5), 0.25 / survey.growth)
     else:
         dt = survey.pace * np.minimum(16.0 ** np.arange(-1, 27), 1e15 * 30**survey.effort)
-    return Stretch(np.arange(dt.size, -1.0, -1), share * dt)
+    return Stretch(dt.size, np.arange(dt.size - 1, -1.0, -1), share * dt)
