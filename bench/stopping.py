@@ -1,5 +1,7 @@
 """Stopping problems: the American put beside QuantLib, its targets, and an audit against exact answers."""
 
+import contextlib
+import itertools
 import math
 
 import numpy as np
@@ -25,48 +27,50 @@ def price_seconds(tol):
     return seconds(lambda: price(tol, next(factors)))
 
 
-def _row(solver, settings, run, took=None):
-    took = took or seconds(run)
-    return {"solver": solver, "settings": settings, "error": abs(run() - PUT["price"]), "ms": 1e3 * took}
+def _row(solver, settings, run):
+    prices = []
+    took = seconds(lambda: prices.append(run()))
+    return {"solver": solver, "settings": settings, "error": abs(prices[0] - PUT["price"]), "ms": 1e3 * took}
 
 
 def _on_grid(n_space, n_time):
     return quantlib.pricer(quantlib.finite_differences(n_space, n_time), **PUT["option"])
 
 
-def _best_grid(target):
-    """QuantLib's cheapest grid. Its error is a/n_time + b/n_space², so time should get two thirds of it."""
+def _on_best_grid(target):
+    """QuantLib's error is a/n_time + b/n_space², both of one sign, so time should get two thirds of it."""
     a = 1000 * abs(_on_grid(800, 500)() - _on_grid(800, 1000)())
     b = 200**2 * abs(_on_grid(200, 1000)() - _on_grid(800, 1000)()) * 16 / 15
-    scale = 0.8
-    while True:
+    for scale in itertools.count(1, 0.05):
         grid = round(math.sqrt(3 * b * scale / target)), round(1.5 * a * scale / target)
-        if abs(_on_grid(*grid)() - PUT["price"]) <= target:
-            return grid
-        scale *= 1.12
+        row = _row("QuantLib finite differences", "{} by {}".format(*grid), _on_grid(*grid))
+        if row["error"] <= target:
+            return row
 
 
 def _race():
     for target, least in ((1e-4, 100), (1e-5, 1000)):
-        tol, grid = target / PUT["price"], _best_grid(target)
-        ours = _row("freeboundary", f"tol={tol:.2e}", lambda tol=tol: price(tol)[0], price_seconds(tol))
-        theirs = _row("QuantLib finite differences", "{} by {}".format(*grid), _on_grid(*grid))
+        tol = target / PUT["price"]
+        ours = _row("freeboundary", f"tol={tol:.2e}", lambda tol=tol: price(tol)[0])
+        theirs = _on_best_grid(target)
         yield {"target": target} | ours
         yield {"target": target} | theirs | {"times slower": theirs["ms"] / ours["ms"], "at least": least}
     for name, scheme in quantlib.SCHEMES.items():
-        yield _row(
-            "QuantLib fixed point", name, quantlib.pricer(quantlib.fixed_point(scheme), **PUT["option"])
-        )
+        engine = quantlib.fixed_point(scheme)
+        yield _row("QuantLib fixed point", name, quantlib.pricer(engine, **PUT["option"]))
 
 
 def _audit():
     for name, draw in FAMILIES.items():
         cases = [draw(np.random.default_rng(seed)) for seed in range(SEEDS)]
-        row = {"family": name}
         for tol in (1e-4, 1e-6):
-            error, estimate = np.transpose([errors(*case, tol) for case in cases])
-            row |= {f"error / {tol:g}": error.max() / tol, f"/ estimate at {tol:g}": (error / estimate).max()}
-        yield row
+            solved = []
+            for case in cases:
+                with contextlib.suppress(fb.ConvergenceError):
+                    solved.append(errors(*case, tol))
+            error, estimate = np.transpose(solved)
+            worst = {"error / tol": error.max() / tol, "error / estimate": (error / estimate).max()}
+            yield {"family": name, "tol": tol} | worst | {"raised": SEEDS - len(solved)}
 
 
 def run():
