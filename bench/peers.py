@@ -6,6 +6,7 @@ PETSc joins in if PETSC_PYTHON names an interpreter that has petsc4py:
     PETSC_PYTHON=~/petsc/bin/python make bench
 """
 
+import dataclasses
 import itertools
 import json
 import os
@@ -22,6 +23,7 @@ N = 1600
 OMEGAS, STOPS = (1.75, 1.8, 1.83, 1.86, 1.9), (1e-6, 1e-7, 1e-8, 1e-9, 1e-10)
 DEFAULT, PLAIN = "freeboundary", "freeboundary, PSOR(predictor=False)"
 EQUAL, BY_TOL = "freeboundary, at the peers' risk error", "freeboundary, choosing its own grids"
+PLAIN_EQUAL = "freeboundary, plain PSOR at the peers' risk error"
 POLICY, PETSC = "policy iteration (numba)", "PETSc vinewtonrsls"
 STRICT, TUNED = "textbook PSOR (numba), last update 1e-10", "textbook PSOR (numba), best settings"
 
@@ -54,8 +56,11 @@ def _at_equal_error(error):
     """Our nodes all lie near the continuation region, so a coarser grid matches the peers' error."""
     grids = (fb.CrankNicolson(n, n) for n in itertools.count(100, 50))
     grid = next(grid for grid in grids if abs(solve_row(STANDARD, grid).risk - STANDARD["risk"]) <= error)
+    plain = dataclasses.replace(grid, lcp=fb.PSOR(predictor=False))
+    size = f"n = {grid.n_space}"
     return {
-        EQUAL: (solve_seconds(STANDARD, grid), solve_row(STANDARD, grid).risk, f"n = {grid.n_space}"),
+        EQUAL: (solve_seconds(STANDARD, grid), solve_row(STANDARD, grid).risk, size),
+        PLAIN_EQUAL: (solve_seconds(STANDARD, plain), solve_row(STANDARD, plain).risk, size),
         BY_TOL: (solve_seconds(STANDARD, tol=1e-4), solve_row(STANDARD, tol=1e-4).risk, "tol = 1e-4"),
     }
 

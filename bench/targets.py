@@ -20,7 +20,7 @@ def _ratios():
             yield f"1600 by 1600 / {peer}", took[peers.DEFAULT] / took[peer], most
     yield f"at equal risk error / {peers.POLICY}", took[peers.EQUAL] / took[peers.POLICY], 1 / 2
     for peer in (peers.STRICT, peers.TUNED):
-        yield f"plain PSOR / {peer}", took[peers.PLAIN] / took[peer], 1 / 5
+        yield f"plain PSOR at equal risk error / {peer}", took[peers.PLAIN_EQUAL] / took[peer], 1 / 5
 
     for method, most in ((fb.CrankNicolson(), 2), (fb.IntegralEquation(), 10)):
         slowest, name = max((solve_seconds(row, method, 1e-4, 0.2), name) for name, row in ROWS.items())

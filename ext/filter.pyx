@@ -2,6 +2,8 @@
 
 from libc.math cimport INFINITY, NAN, copysign, fabs, isfinite, sqrt
 
+from freeboundary._ext.interrupt cimport WORTH_RELEASING
+
 import numpy as np
 
 
@@ -44,20 +46,35 @@ cdef class Filter:
     def sides(self, const double[::1] t, const double[::1] x):
         """Rows of log F-, log F+, m- and m+, one for each (t[i], x[i]). Runs of equal t are fastest."""
         cdef double[:, ::1] out = np.empty((x.shape[0], 4))
-        cdef Py_ssize_t start = 0, stop
-        with nogil:
-            for stop in range(1, x.shape[0] + 1):
-                if stop == x.shape[0] or t[stop] != t[start]:
-                    self.fill(t[start], &x[start], stop - start, <Sides*> &out[start, 0])
-                    start = stop
+        if x.shape[0] < WORTH_RELEASING:
+            _fill_runs(self, t, x, out)
+        else:
+            with nogil:
+                _fill_runs(self, t, x, out)
         return out.base
 
     def signal(self, const double[::1] t, const double[::1] log_odds):
         """The x at which the log-odds at t[i] are log_odds[i]."""
         cdef double[::1] x = np.empty(t.shape[0])
-        cdef Sides sides
-        cdef Py_ssize_t i
-        with nogil:
-            for i in range(t.shape[0]):
-                x[i] = self.invert(t[i], log_odds[i], 0, &sides)
+        if t.shape[0] < WORTH_RELEASING // 10:
+            _invert_each(self, t, log_odds, x)
+        else:
+            with nogil:
+                _invert_each(self, t, log_odds, x)
         return x.base
+
+
+cdef void _fill_runs(Filter law, const double[::1] t, const double[::1] x, double[:, ::1] out) noexcept nogil:
+    cdef Py_ssize_t start = 0, stop
+    for stop in range(1, x.shape[0] + 1):
+        if stop == x.shape[0] or t[stop] != t[start]:
+            law.fill(t[start], &x[start], stop - start, <Sides*> &out[start, 0])
+            start = stop
+
+
+cdef void _invert_each(Filter law, const double[::1] t, const double[::1] log_odds,
+                       double[::1] x) noexcept nogil:
+    cdef Sides sides
+    cdef Py_ssize_t i
+    for i in range(t.shape[0]):
+        x[i] = law.invert(t[i], log_odds[i], 0, &sides)

@@ -312,5 +312,5 @@ cdef class FittedMarch:
         cdef double per_layer = 1 / self.width[side] + self.spread[node]
         self.misfit[side] = miss * max(self.spread[node], 0.01 / self.width[side]) * (
             miss * per_layer + (cell * per_layer) ** 2 + 8 * (miss + cell) * fabs(self.drift[node]) / sigma)
-        if j != self.cells:
+        if not 0 < j < self.kink:
             self.misfit[side] = INFINITY

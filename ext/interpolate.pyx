@@ -1,5 +1,7 @@
 """Local polynomial interpolation on rising, unevenly spaced nodes."""
 
+from freeboundary._ext.interrupt cimport WORTH_RELEASING
+
 import numpy as np
 
 cdef enum:
@@ -15,16 +17,27 @@ cdef Py_ssize_t _stencil(const double* nodes, Py_ssize_t count, Py_ssize_t width
     return max(0, min(low - width // 2, count - width))
 
 
-cdef void _weights(const double* nodes, Py_ssize_t width, double at, double* weights) noexcept nogil:
+cdef void _scales(const double* nodes, Py_ssize_t width, double* scales) noexcept nogil:
+    """The reciprocal denominators of Lagrange's weights, which all points in a stencil share."""
     cdef Py_ssize_t i, j
-    cdef double above, below
+    cdef double product
     for i in range(width):
-        above = below = 1
+        product = 1
         for j in range(width):
-            if j != i:
-                above *= at - nodes[j]
-                below *= nodes[i] - nodes[j]
-        weights[i] = above / below
+            product *= nodes[i] - nodes[j] + (i == j)
+        scales[i] = 1 / product
+
+
+cdef void _weights(const double* nodes, const double* scales, Py_ssize_t width, double at,
+                   double* weights) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef double before = 1, after = 1
+    for i in range(width):
+        weights[i] = before * scales[i]
+        before *= at - nodes[i]
+    for i in range(width - 1, -1, -1):
+        weights[i] *= after
+        after *= at - nodes[i]
 
 
 cdef void _differences(const double* nodes, double* values, Py_ssize_t width) noexcept nogil:
@@ -35,21 +48,34 @@ cdef void _differences(const double* nodes, double* values, Py_ssize_t width) no
             values[i] = (values[i] - values[i - 1]) / (nodes[i] - nodes[i - order])
 
 
+cdef void _interpolate(const double[::1] nodes, const double[:, ::1] values, const double[::1] at,
+                       double[:, ::1] out) noexcept nogil:
+    cdef Py_ssize_t count = nodes.shape[0], width = min(count, <Py_ssize_t> POINTS), i, j, row, first
+    cdef Py_ssize_t prepared = -1
+    cdef double[POINTS] scales, weights
+    cdef double point
+    for i in range(at.shape[0]):
+        point = max(nodes[0], min(at[i], nodes[count - 1]))
+        first = _stencil(&nodes[0], count, width, point)
+        if first != prepared:
+            prepared = first
+            _scales(&nodes[first], width, scales)
+        _weights(&nodes[first], scales, width, point, weights)
+        for row in range(values.shape[0]):
+            for j in range(width):
+                out[row, i] += weights[j] * values[row, first + j]
+
+
 def interpolate(const double[::1] nodes, const double[:, ::1] values, const double[::1] at):
     """Each row of `values` at the points `at`; beyond the nodes, the value at the nearest end."""
-    cdef Py_ssize_t count = nodes.shape[0], width = min(count, <Py_ssize_t> POINTS), i, j, row, first
-    cdef double[:, ::1] out = np.zeros((values.shape[0], at.shape[0]))
-    cdef double[POINTS] weights
-    cdef double point
-    with nogil:
-        for i in range(at.shape[0]):
-            point = max(nodes[0], min(at[i], nodes[count - 1]))
-            first = _stencil(&nodes[0], count, width, point)
-            _weights(&nodes[first], width, point, weights)
-            for row in range(values.shape[0]):
-                for j in range(width):
-                    out[row, i] += weights[j] * values[row, first + j]
-    return np.asarray(out)
+    result = np.zeros((values.shape[0], at.shape[0]))
+    cdef double[:, ::1] out = result
+    if at.shape[0] < WORTH_RELEASING:
+        _interpolate(nodes, values, at, out)
+    else:
+        with nogil:
+            _interpolate(nodes, values, at, out)
+    return result
 
 
 def interpolate_moving(const double[::1] phases, const double[:, ::1] nodes, const double[:, ::1] values,
@@ -58,13 +84,14 @@ def interpolate_moving(const double[::1] phases, const double[:, ::1] nodes, con
     cdef Py_ssize_t rows = phases.shape[0], columns = nodes.shape[1], i, j, k, top, first
     cdef Py_ssize_t height = min(rows, <Py_ssize_t> POINTS), width = min(columns, <Py_ssize_t> POINTS)
     cdef double[:, ::1] out = np.empty((3, at.shape[0]))
-    cdef double[POINTS] weights, x, y
+    cdef double[POINTS] scales, weights, x, y
     cdef double point, value, slope, curvature
     with nogil:
         for i in range(at.shape[0]):
             point = max(phases[0], min(phase[i], phases[rows - 1]))
             top = _stencil(&phases[0], rows, height, point)
-            _weights(&phases[top], height, point, weights)
+            _scales(&phases[top], height, scales)
+            _weights(&phases[top], scales, height, point, weights)
             first = _stencil(&nodes[_stencil(&phases[0], rows, 1, point), 0], columns, width, at[i])
             for j in range(width):
                 x[j] = y[j] = 0

@@ -29,7 +29,8 @@ class Grid(NamedTuple):
 
     def fractions(self) -> Floats:
         """The nodes in the signal, with the kink at 0 and the boundaries at -1 and 1."""
-        edge = self.cells + GUARD_CELLS
+        # The longer the steps, the further a predicted boundary can be out.
+        edge = self.cells + GUARD_CELLS + self.cells // (4 * self.n_time + 40)
         even = np.arange(-edge, edge + 1) / self.cells
         if self.crowding is None:
             return even
