@@ -18,11 +18,12 @@ def test_each_step_satisfies_the_complementarity_conditions(predictor):
     dt, obstacle = -np.diff(t), -np.minimum(pi, 1 - pi)
     volatility = standard_test().volatility(t[1:, None], pi)
     # Marking every node as a corner turns off the correction between nodes, which leaves the bare step.
-    march = March(0, predictor, (False, False), t.size, np.ones(pi.size, np.uint8), False)
-    march.restart(obstacle[None], 0)
+    march = March(0, predictor, (False, False), np.ones(pi.size, np.uint8), t.size, 1, False, False)
+    march.restart(1.0, pi[None], obstacle[None])
     zero, running = np.zeros((1, 1)), np.full((1, 1), -0.05)
-    assert march.advance(np.arange(1, t.size), dt, pi[None], volatility, zero, zero, running, obstacle[None])
-    values, contacts, diffusion = march.values[1:], march.contact[1:].astype(bool), volatility**2 / 2
+    assert march.advance(t[1:], dt, pi[None], volatility, zero, zero, running, obstacle[None])
+    _, _, values, _, contacts = march.levels()
+    values, contacts, diffusion = values[-2::-1], contacts[-2::-1], volatility**2 / 2
 
     before, old_rate = obstacle[1:-1], 0
     for k, (value, contact) in enumerate(zip(values, contacts[:, 1:-1], strict=True)):
