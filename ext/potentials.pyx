@@ -66,11 +66,16 @@ cdef Grid chebyshev_grid(int size) noexcept nogil:
     return grid
 
 
-cdef void _relate(
-    const double* panel, int size, double delay, double kink, double log_total, double[FIELDS][MOST_NODES] out
+cdef vectorised _relate(
+    Input panel,
+    Py_ssize_t size,
+    double delay,
+    double kink,
+    double log_total,
+    double[FIELDS][MOST_NODES] out,
 ) noexcept nogil:
     """A panel's fields at its nodes, seen from a start whose kink and log F are given."""
-    cdef int j, side
+    cdef Py_ssize_t j, side
     cdef double moved, grown
     for j in range(size):
         moved, grown = panel[KINK * size + j] - kink, panel[LOG_TOTAL * size + j] - log_total
@@ -181,15 +186,11 @@ cdef vectorised _add(const Piece* piece, double x, int responding, Sums* sums) n
             _add_response(responding, layer[order], &piece.basis[0][0], &sums.response[order][side][0][0])
 
 
-cdef inline double _total(const double* values) noexcept nogil:
-    cdef double total = 0
-    cdef int q
-    for q in range(POINTS):
-        total += values[q]
-    return total
+cdef inline double _total(const double* v) noexcept nogil:
+    return ((v[0] + v[4]) + (v[1] + v[5])) + ((v[2] + v[6]) + (v[3] + v[7]))
 
 
-cdef void _collect(const Sums* sums, int size, Target* target) noexcept nogil:
+cdef vectorised _collect(const Sums* sums, int size, Target* target) noexcept nogil:
     cdef int order, side, j
     for order in range(3):
         target.kink[order], target.region[order] = _total(sums.kink[order]), _total(sums.region[order])

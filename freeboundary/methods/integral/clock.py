@@ -54,7 +54,7 @@ class Clock:
 @cache
 def nodes(degree: int) -> Floats:
     """Chebyshev points on [0, 1]."""
-    return np.asarray(1 - np.cos(np.linspace(0, np.pi, degree + 1))) / 2
+    return np.asarray((1 - np.cos(np.linspace(0, np.pi, degree + 1))) / 2)
 
 
 def node_phases(early: float, late: float, degree: int) -> Floats:

@@ -43,8 +43,10 @@ def solve_panel(
         height = max(-lower, upper)
     longer, collocation = curves.extended(phases, guess)
     step = resolution.step / math.sqrt(1 + height / 6)  # Far from the kink, the kernels peak sharply.
-    acceptable = max(_allowed(longer, window, resolution.tol), 10 * NOISE)
-    return longer, collocation.solve(step, max(resolution.tol / 2, NOISE), acceptable)
+    allowed = _allowed(longer, window, resolution.tol)
+    # The earliest node is itself a limit that users read, so early slack is taken only if rounding forces it.
+    wanted = resolution.tol if longer.origin < window.beginning.covered else allowed
+    return longer, collocation.solve(step, max(wanted / 2, NOISE), max(allowed, 10 * NOISE))
 
 
 def roughness(curves: Curves, window: Window, tol: float) -> float:
