@@ -62,7 +62,7 @@ def _opening(test: StandardTest, window: Window, resolution: Resolution) -> Marc
     curves = given_curves(test, window, resolution.degree)
     if not window.layer:
         return Marched(curves, 0)
-    phases = curves.next_phases(window.clock.phase_before_horizon(window.layer * resolution.tol ** (1 / 3)))
+    phases = curves.next_phases(window.clock.phase_before_horizon(window.layer * resolution.closing))
     longer, iterations = solve_panel(curves, window, resolution, phases, guesses.at_horizon(window, phases))
     return Marched(longer, iterations) if iterations else _stalled(curves, window, 0)
 

@@ -23,14 +23,16 @@ class Resolution(NamedTuple):
     degree: int
     step: float
     """The length in log-time of a piece of quadrature, for boundaries that lie close to the kink."""
+    closing: float
+    """The share of the closing layer that the panel at the horizon takes."""
 
     @classmethod
     def meeting(cls, tol: float) -> "Resolution":
         degree, step = min(13, round(3 - math.log10(tol))), min(2.2, 1.4 * (tol / 1e-9) ** (1 / 16))
-        return cls(max(tol, 3 * NOISE), degree, step)
+        return cls(max(tol, 3 * NOISE), degree, step, closing=tol**0.35)
 
     def finer(self) -> "Resolution":
-        return Resolution(self.tol, self.degree + 2, 0.8 * self.step)
+        return self._replace(degree=self.degree + 2, step=0.8 * self.step)
 
 
 def solve_panel(
