@@ -24,19 +24,26 @@ class Extrapolation(Limit):
         self.resolved = min(window.first_phase - 1, levels[-4:][0].phase[2])
         at = np.maximum(self.phase, self.resolved)
         log_reaches = np.array([interpolate(level.phase, level.log_reach, at) for level in self.levels])
-        first = max(int(self.phase.searchsorted(window.first_phase)) - 1, 0)
-        reach = np.exp(self.log_reach[:, first:])
+        promised = self._promised_steps()
+        reach = np.exp(self.log_reach[:, promised])
         # A coarse level that has not begun to converge does more harm than good.
         candidates = []
         for depth in range(3, min(len(levels), 4) + 1):
             limit, relative = limit_and_error(log_reaches, depth)
-            absolute = reach * relative[:, first:]
+            absolute = reach * relative[:, promised]
             candidates.append((float(absolute.max()), depth, limit, absolute))
         self.boundary_error, self.depth, limit, absolute = min(candidates)
         self.log_reach = self.log_reach + np.maximum(np.minimum(limit - log_reaches[-1], 1), -1)
         self.worst_error = max(self.boundary_error, tol / WIDTH_TOL * (absolute / (reach + UNRESOLVED)).max())
         if self.worst_error <= tol:
             self.worst_error = max(self.worst_error, self._risk_and_error[1])
+
+    def _promised_steps(self) -> slice:
+        """The steps at which the boundaries must meet `tol`. Finite limits at t = 0 need the earliest too."""
+        window, stop = self.window, None
+        if window.clock.start < window.first and not self.finite_at_zero():
+            stop = int(self.phase.searchsorted(window.clock.phase(np.array(window.first)))) + 1
+        return slice(max(int(self.phase.searchsorted(window.first_phase)) - 1, 0), stop)
 
     @cached_property
     def risk(self) -> float:

@@ -46,10 +46,16 @@ class Limit:
     def early_errors(self) -> ErrorEstimate:
         """What ending short of t = 0 costs the risk, and the boundaries if both are finite there."""
         risks, overpaid = self.risks
-        reach = self.reach(np.arange(1.0, 6.0) * self.window.clock.start)
-        bounded = (reach[:, 0] - reach[:, 1] <= RUNAWAY).all()
-        boundary = np.abs(np.diff(reach, 4)).max() if bounded else 0
+        boundary = np.abs(np.diff(self._earliest_reach(5), 4)).max() if self.finite_at_zero() else 0
         return ErrorEstimate(float(overpaid / max(abs(risks[-1]), 1e-300)), float(boundary))
+
+    def finite_at_zero(self) -> bool:
+        reach = self._earliest_reach(2)
+        return bool((reach[:, 0] - reach[:, 1] <= RUNAWAY).all())
+
+    def _earliest_reach(self, count: int) -> Floats:
+        """The reach at the first few multiples of the march's earliest time."""
+        return self.reach(np.arange(1.0, count + 1) * self.window.clock.start)
 
     def offsets(self, t: Floats) -> Floats:
         late = self._late(t)
@@ -74,8 +80,7 @@ class Limit:
 
     def _early_reach(self, t: Floats) -> Floats:
         """Before the march's end, in units of that time: a finite limit, or growth like log(1/t)."""
-        known = np.arange(1.0, 5.0)
-        reach = self.reach(known * self.window.clock.start)
+        known, reach = np.arange(1.0, 5.0), self._earliest_reach(4)
         growth = reach[:, :1] - reach[:, 1:2]
         with np.errstate(divide="ignore"):
             unbounded = reach[:, :1] - np.maximum(growth, RUNAWAY) * np.log2(t)

@@ -95,7 +95,7 @@ def _measure(given: Limit) -> ErrorEstimate:
     """A single grid's errors, measured against a solve to a tolerance."""
     reference = solve(given.test, Plan(None, HAND_TOL, 3.0, PSOR()))
     t = given.window.clock.steps(4 * given.phase.size).t
-    t = np.append(t[t < given.window.last], given.window.last)
+    t = np.append(t[(given.window.first <= t) & (t < given.window.last)], given.window.last)
     boundary = np.abs(given.offsets(t) - reference.offsets(t)).max()
     value = abs(given.risk - reference.risk) / max(reference.risk, 1e-300)
     error = reference.estimate()

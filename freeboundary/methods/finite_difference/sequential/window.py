@@ -19,8 +19,9 @@ UNRESOLVED = 1e-13
 
 class Window(NamedTuple):
     clock: Clock
+    first: float
     last: float
-    """The latest marched time at which `tol` holds."""
+    """`tol` holds for the boundaries between these two marched times."""
     late_error: float | None
     """With no horizon, the estimated error of the two-point law that takes over after `last`."""
 
@@ -42,10 +43,10 @@ def choose_window(test: StandardTest, tol: float, grading: float) -> Window:
     if test.heavy_tails:
         # The filter may be infinite at t = 0, so the march ends just short of it.
         start = 1e-3 * min(last, test.time_scale)
-        return Window(Clock(start, horizon, 0.0, grading), last, late_error)
+        return Window(Clock(start, horizon, 0.0, grading), start, last, late_error)
     equal_steps = grading == 1 and late_error is None
     scale = 1e9 * horizon if equal_steps else _early_scale(test, horizon)
-    return Window(Clock(0.0, horizon, scale, grading), last, late_error)
+    return Window(Clock(0.0, horizon, scale, grading), 0.0, last, late_error)
 
 
 def _early_scale(test: StandardTest, horizon: float) -> float:
