@@ -13,6 +13,11 @@ def test_a_random_test_of_each_prior_has_no_miss(seed):
     assert not list(audit.misses(seed, audit.QUICK))
 
 
+@pytest.mark.parametrize("seed", [624, 2677, 3394])
+def test_draws_with_sharp_turns_reach_the_tightest_tolerance(seed):
+    assert not list(audit.misses(seed, audit.QUICK))
+
+
 def test_the_audit_notices_a_wrong_answer():
     right, wrong = (fb.solve(standard_test(cost=cost), fb.IntegralEquation()) for cost in (0.05, 0.06))
     faults = audit.broken_promises(dataclasses.replace(wrong, problem=right.problem), right)

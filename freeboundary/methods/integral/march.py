@@ -34,7 +34,7 @@ def march_adaptively(test: StandardTest, window: Window, resolution: Resolution)
             curves, window, resolution, phases, guesses.extrapolated(curves, phases)
         )
         total += iterations
-        excess = roughness(longer, window, resolution.tol) if iterations else math.inf
+        excess = roughness(longer, window, resolution) if iterations else math.inf
         if excess <= 1:
             curves = longer
             if curves.edges[-1] == first or far_enough(curves, window.beginning, resolution.tol):
@@ -62,7 +62,7 @@ def _opening(test: StandardTest, window: Window, resolution: Resolution) -> Marc
     curves = given_curves(test, window, resolution.degree)
     if not window.layer:
         return Marched(curves, 0)
-    phases = curves.next_phases(window.clock.phase_before_horizon(window.layer * resolution.closing))
+    phases = curves.next_phases(window.clock.phase_before_horizon(window.layer * resolution.aim**0.35))
     longer, iterations = solve_panel(curves, window, resolution, phases, guesses.at_horizon(window, phases))
     return Marched(longer, iterations) if iterations else _stalled(curves, window, 0)
 

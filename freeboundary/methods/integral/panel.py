@@ -18,18 +18,20 @@ _WATCHED = np.array([0, 1, 2, 3, potentials.LOG_JUMP_ROW])
 
 
 class Resolution(NamedTuple):
-    tol: float
-    """The error allowed on a panel."""
+    aim: float
+    """The accuracy that the degree and the step are chosen for."""
     degree: int
     step: float
     """The length in log-time of a piece of quadrature, for boundaries that lie close to the kink."""
-    closing: float
-    """The share of the closing layer that the panel at the horizon takes."""
 
     @classmethod
-    def meeting(cls, tol: float) -> "Resolution":
-        degree, step = min(13, round(3 - math.log10(tol))), min(2.2, 1.4 * (tol / 1e-9) ** (1 / 16))
-        return cls(max(tol, 3 * NOISE), degree, step, closing=tol**0.35)
+    def meeting(cls, aim: float) -> "Resolution":
+        return cls(aim, min(13, round(3 - math.log10(aim))), min(2.2, 1.4 * (aim / 1e-9) ** (1 / 16)))
+
+    @property
+    def tol(self) -> float:
+        """The error allowed on a panel. Shorter panels would not lower one that is due to rounding."""
+        return max(self.aim, 3 * NOISE)
 
     def finer(self) -> "Resolution":
         return self._replace(degree=self.degree + 2, step=0.8 * self.step)
@@ -45,13 +47,13 @@ def solve_panel(
         height = max(-lower, upper)
     longer, collocation = curves.extended(phases, guess)
     step = resolution.step / math.sqrt(1 + height / 6)  # Far from the kink, the kernels peak sharply.
-    allowed = _allowed(longer, window, resolution.tol)
+    allowed = _allowed(longer, window, resolution)
     # The earliest node is itself a limit that users read, so early slack is taken only if rounding forces it.
     wanted = resolution.tol if longer.origin < window.beginning.covered else allowed
     return longer, collocation.solve(step, max(wanted / 2, NOISE), max(allowed, 10 * NOISE))
 
 
-def roughness(curves: Curves, window: Window, tol: float) -> float:
+def roughness(curves: Curves, window: Window, resolution: Resolution) -> float:
     """The last Chebyshev terms of the newest boundaries and of the kink's pull, over what is allowed."""
     panel = curves.panels[-1]
     *offsets, lower, upper, jump = np.abs(panel[_WATCHED] @ _last_terms(curves.degree)).max(axis=1).tolist()
@@ -61,19 +63,19 @@ def roughness(curves: Curves, window: Window, tol: float) -> float:
     pace = panel[potentials.ELAPSED_ROW, -1] / min(1, curves.edges[-2] - curves.edges[-1])
     return float(
         max(
-            max(*offsets, jump, in_x) / _allowed(curves, window, tol),
+            max(*offsets, jump, in_x) / _allowed(curves, window, resolution),
             300 * max(lower, upper) / math.sqrt(pace),
         )
     )
 
 
-def _allowed(curves: Curves, window: Window, tol: float) -> float:
+def _allowed(curves: Curves, window: Window, resolution: Resolution) -> float:
     """Errors made within the closing layer fade on the way out, and those before `covered` weigh little."""
     late, early = curves.edges[-2:]
     slack = math.exp(early - window.clock.phase_before_horizon(window.layer)) if window.layer else 1.0
     if window.beginning.covered:
         slack = max(slack, window.beginning.covered / window.clock.time(late))
-    return max(tol, min(1e-4, tol * slack))
+    return max(resolution.tol, min(1e-4, resolution.aim * slack))
 
 
 @cache
