@@ -18,7 +18,7 @@ from freeboundary.methods.finite_difference.stopping.survey import REMOTE_DEPTH,
 from freeboundary.methods.results import ConvergenceError
 from freeboundary.problems.stopping import StoppingProblem
 
-CELLS_PER_MEASURE = 3.8
+CELLS_PER_MEASURE = 3.6
 RESOLVED = 0.25
 """The widest cell at a boundary, in deviations of the process, that needs no focus of its own."""
 
@@ -37,7 +37,7 @@ def prepare(problem: StoppingProblem, plan: Plan, tol: float) -> Pilot:
         layout, level = _focus(Layout.of(problem, survey(probe, effort)), plan)
         error = _cut_error(layout, plan, level, tol)
         if error <= tol / 10:
-            pilot = Pilot(layout, coarsest(layout), level, error)
+            pilot = Pilot(layout, coarsest(layout, plan), level, error)
             return _balanced(pilot, plan) if layout.survey.varying else pilot
     raise ConvergenceError(UNSETTLED)
 
@@ -53,7 +53,7 @@ def _cut_error(layout: Layout, plan: Plan, level: Level, tol: float) -> float:
     if at_stake > 1e7 and survey.effort < 2 and math.isfinite(problem.horizon):
         return math.inf  # The value comes from rare paths, which a coarse grid cannot weigh.
     # A coarse grid spreads faster than the process does, so a doubt is settled on a finer one.
-    size = coarsest(layout)._replace(
+    size = coarsest(layout, plan)._replace(
         split=2 ** min(survey.effort, 1 if survey.horizon < problem.horizon else 4)
     )
     free = solve_level(layout, plan, size) if survey.effort else level
@@ -74,21 +74,22 @@ def _balanced(pilot: Pilot, plan: Plan) -> Pilot:
     return pilot._replace(size=size, level=solve_level(layout, plan, size))
 
 
-def coarsest(layout: Layout) -> Size:
-    survey = layout.survey
-    cells = max(math.ceil(CELLS_PER_MEASURE * layout.mesh.measure[-1]), 32) + 2 * len(layout.mesh.anchors)
+def coarsest(layout: Layout, plan: Plan) -> Size:
+    """A little finer for a tight tolerance, where one more doubling would cost far more."""
+    survey, finer = layout.survey, max(1e-4 / (plan.tol or 1), 1) ** 0.06
+    cells = max(CELLS_PER_MEASURE * layout.mesh.measure.item(-1), 32) + 2 * len(layout.mesh.anchors)
     if survey.stationary:
-        return Size(2 * cells, 1)
+        return Size(math.ceil(2 * finer * cells), 1)
     steps = 14 + 6 * survey.growth * survey.horizon + 5 * math.log(survey.horizon / survey.pace)
-    return Size(cells, math.ceil(steps))
+    return Size(math.ceil(finer * cells), math.ceil(finer * steps))
 
 
 def _focus(layout: Layout, plan: Plan) -> tuple[Layout, Level]:
     """Crowd nodes around the boundaries at t = 0, as coarse solves find them, until they are resolved."""
-    level = solve_level(layout, plan, coarsest(layout))
+    level = solve_level(layout, plan, coarsest(layout, plan))
     if layout.survey.swamped and (kinks := _carried_kinks(layout, level)):
         layout = layout.following(kinks)
-        level = solve_level(layout, plan, coarsest(layout))
+        level = solve_level(layout, plan, coarsest(layout, plan))
     for attempt in range(8):
         edges = _edges(layout, level)
         if not edges or (
@@ -96,7 +97,7 @@ def _focus(layout: Layout, plan: Plan) -> tuple[Layout, Level]:
         ):
             break
         layout = layout.focused_on(edges)
-        level = solve_level(layout, plan, coarsest(layout))
+        level = solve_level(layout, plan, coarsest(layout, plan))
     return layout, level
 
 

@@ -49,7 +49,7 @@ def _levels(pilot: Pilot, plan: Plan) -> Iterator[Level]:
 def _estimate_for_grid(given: Limit, grid: tuple[int, int]) -> ErrorEstimate:
     """A single grid's errors, measured against the limit of three that double and end at least as fine."""
     layout = given.layout
-    cells, steps = (max(n // 4, least) for n, least in zip(grid, coarsest(layout), strict=False))
+    cells, steps = (max(n // 4, least) for n, least in zip(grid, coarsest(layout, STANDARD), strict=False))
     levels = [solve_level(layout, STANDARD, Size(cells, steps, split)) for split in (1, 2, 4)]
     return given.distance_to(Limit(layout, given.cut_error, levels))
 

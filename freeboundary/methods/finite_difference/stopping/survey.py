@@ -14,7 +14,8 @@ from freeboundary.methods.finite_difference.stopping.probe import Probe, unit_of
 
 SOLVED_DEPTH = 12.5
 """The solved range is what the process reaches with a discounted chance of exp(-12.5): five deviations."""
-MARGIN_DEPTH = 7
+MARGIN_DEPTH = 16
+"""The cut lies this much deeper, so that it leaves no trace at the ends of the solved range."""
 REMOTE_DEPTH = 30
 FARTHEST_SOLVED = 1e7
 
@@ -89,7 +90,7 @@ def _side(probe: Probe, reach: Callable[[int, int, float], int], y: Floats, side
     """The low (0) or high (1) end of the mesh: a cut, unless the domain's own end is hardly further."""
     x, origin, end, step = probe.x, probe.start[side], probe.problem.domain[side], 2 * side - 1
     solved = reach(step, origin, SOLVED_DEPTH)
-    cut, tip = reach(step, solved, MARGIN_DEPTH * 2**effort), side * (x.size - 1)
+    cut, tip = reach(step, solved, MARGIN_DEPTH * 1.7**effort), side * (x.size - 1)
     if math.isfinite(end) and abs(y[tip] - y[cut]) <= abs(y[cut] - y[origin]) / 4:
         solved_to = end if abs(y[tip] - y[solved]) <= abs(y[solved] - y[origin]) else x.item(solved)
         volatility, drift = (probe.fields[name][0, ::-step] for name in ("volatility", "drift"))
