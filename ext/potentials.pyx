@@ -210,14 +210,15 @@ cdef void integrate(const Grid* grid, const Start* start, Target* targets, int c
     cdef double kink = panel[KINK * size + anchor], log_total = panel[LOG_TOTAL * size + anchor]
     cdef double delay = start.lead - panel[ELAPSED * size + anchor]
     cdef double growth = exp(start.step / 2), longest = 3 * start.step / size
-    cdef double gap, root_gap, low, high, end, first
+    cdef double gap, root_gap, low, high, end, first, span
+    cdef Py_ssize_t index
     cdef double nodal[FIELDS][MOST_NODES]
     cdef Piece piece
     cdef Sums sums[2]
     memset(sums, 0, count * sizeof(Sums))
     memset(nodal, 0, sizeof(nodal))
     memset(piece.basis, 0, sizeof(piece.basis))
-    for _ in range(start.count):
+    for index in range(start.count - 1, -1, -1):
         _relate(panel, size, delay, kink, log_total, nodal)
         # How far before the anchor the kernels' singularity lies, in the panel's coordinate.
         gap = min(nodal[DELAY][anchor] / fabs(nodal[RATE][anchor]), 1e4)
@@ -225,9 +226,11 @@ cdef void integrate(const Grid* grid, const Start* start, Target* targets, int c
         low, end = 0, sqrt(gap + 1 - grid.node[anchor]) - root_gap
         # Only with no gap does the square root remove the singularity, so that a first piece can be long.
         first = 0 if gap > 0 else min(sqrt(start.finest / nodal[RATE][anchor]), end / growth)
+        # The panel at the horizon is not smooth, so it needs several pieces however far away it is.
+        span = longest * (sqrt(1 + gap) if index else 1)
         while low < end:
             high = low + root_gap
-            high = min(max(high * growth, first), sqrt(high * high + longest * sqrt(1 + gap))) - root_gap
+            high = min(max(high * growth, first), sqrt(high * high + span)) - root_gap
             high = high if low < high < end - 0.1 * (high - low) else end
             _place(grid, &nodal[0][0], anchor, root_gap, low, high, &piece)
             for i in range(count):

@@ -24,7 +24,7 @@ class Marched(NamedTuple):
 def march_adaptively(test: StandardTest, window: Window, resolution: Resolution) -> Marched:
     """Shorten each panel until Newton's method converges on it and the result is smooth."""
     curves, total = _opening(test, window, resolution)
-    first, longest = window.clock.first_phase, resolution.degree / 4
+    first, longest = window.clock.first_phase, resolution.longest
     length = longest if window.layer else 1.0
     for _ in range(MOST_ATTEMPTS):
         left = curves.edges[-1] - first

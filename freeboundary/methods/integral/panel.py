@@ -33,6 +33,11 @@ class Resolution(NamedTuple):
         """The error allowed on a panel. Shorter panels would not lower one that is due to rounding."""
         return max(self.aim, 3 * NOISE)
 
+    @property
+    def longest(self) -> float:
+        """The greatest length in phase. It takes over from `tol` where that can fall no further."""
+        return float(self.degree / 4 * (self.aim / self.tol) ** 0.2)
+
     def finer(self) -> "Resolution":
         return self._replace(degree=self.degree + 2, step=0.8 * self.step)
 
