@@ -12,6 +12,8 @@ import numpy as np
 cdef double ROUNDING = 4e-15
 # Sweeps end once the bound on each node's error is this small a part of the node's own terms.
 cdef double ACCURACY = 1e-10
+# Passes of the predictor after which it may be going round in circles.
+cdef Py_ssize_t PATIENCE = 64
 cdef double NEGLIGIBLE = 1e-200
 
 
@@ -98,6 +100,17 @@ cdef inline bint _all_free(const double* push) noexcept nogil:
     return seen == 0
 
 
+cdef bint _only_ties_moved(
+    const double* trial, const double* x, Py_ssize_t first, Py_ssize_t stop,
+) noexcept nogil:
+    """Whether a sweep changed next to nothing of the whole. Rounding can flip a tie's contact for ever."""
+    cdef Py_ssize_t i
+    cdef double change = 0, size = 0
+    for i in range(first, stop):
+        change, size = change + fabs(x[i] - trial[i]), max(size, fabs(x[i]))
+    return change <= ACCURACY * size
+
+
 cdef class Tridiagonal:
     """The work space of one problem size. `omega` of 0 means that each solve chooses its own."""
 
@@ -123,7 +136,7 @@ cdef class Tridiagonal:
             _project(self.left, self.right, self.source, self.lower, self.upper, self.trial,
                      self.x, self.push, first, stop, 25 * ROUNDING, 0, &moved)
             self.sweeps += 1
-            if not moved:
+            if not moved or (attempt > PATIENCE and _only_ties_moved(self.trial, self.x, first, stop)):
                 return True
             allow_interrupt(&self.unchecked, stop - first)
         return self._relax(first, stop)

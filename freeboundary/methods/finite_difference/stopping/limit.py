@@ -63,7 +63,7 @@ def limit_and_noisy_error(values: Floats, count: int, rough: bool) -> tuple[Floa
     Beyond second order, a boundary between nodes makes the error erratic, so two limits may agree by chance.
     Earlier changes therefore still count, and so does a share of the last correction.
     """
-    decay, share = (4, 0.3 if count > 3 else 2) if rough else (8, 0.03)
+    decay, share = (4, 0.6 if count > 3 else 2) if rough else (8, 0.03)
     values = values if rough else values[-4:]
     limits = extrapolate(np.array([values[:-1], values[1:]]), DEPTH)
     change = reduce(lambda old, new: np.maximum(old / decay, new), np.abs(limits[1:] - limits[:-1]))
