@@ -26,7 +26,8 @@ def test_value_and_derivatives_between_nodes_and_times(derivative, slack):
     assert solution.value(t, s, derivative) == pytest.approx(right, abs=slack)
 
 
-def test_the_value_fits_smoothly_and_its_curvature_jumps(put):
+def test_the_value_fits_smoothly_and_its_curvature_jumps():
+    put = fb.solve(PUT, tol=1e-6)
     ((_, edge),) = put.stopping_set(0)
     assert put.value(0, [edge - 0.01, edge + 0.01], 1) == pytest.approx(-1, abs=2e-3)
     curvature = 2 * 0.05 * 100 / (0.25 * edge) ** 2
