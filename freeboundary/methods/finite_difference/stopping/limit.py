@@ -100,7 +100,7 @@ class Limit:
 
     @property
     def worst_error(self) -> float:
-        """With a margin, since the estimate is no bound."""
+        """The value's error as it is reported: with a margin, since the levels' errors are erratic."""
         return 2 * self.value_error
 
     @property
@@ -153,7 +153,7 @@ class Limit:
 
     def estimate(self) -> ErrorEstimate:
         return ErrorEstimate(
-            self.value_error, self._edge_distance(self, -2) + self._edge_distance(self, -3) / 4
+            self.worst_error, self._edge_distance(self, -2) + self._edge_distance(self, -3) / 4
         )
 
     def distance_to(self, better: "Limit") -> ErrorEstimate:
