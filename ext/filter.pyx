@@ -76,5 +76,8 @@ cdef void _invert_each(Filter law, const double[::1] t, const double[::1] log_od
                        double[::1] x) noexcept nogil:
     cdef Sides sides
     cdef Py_ssize_t i
+    cdef bint near
     for i in range(t.shape[0]):
-        x[i] = law.invert(t[i], log_odds[i], 0, &sides)
+        # Along a boundary or a row, the last root is a far better guess than 0.
+        near = i > 0 and fabs(t[i] - t[i - 1]) <= 0.05 * t[i] and fabs(log_odds[i] - log_odds[i - 1]) < 0.2
+        x[i] = law.invert(t[i], log_odds[i], x[i - 1] if near else 0, &sides)

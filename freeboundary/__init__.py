@@ -4,11 +4,9 @@ import pkgutil
 from typing import TYPE_CHECKING
 
 from freeboundary.lcp import solve_lcp
-from freeboundary.methods.counts.method import CountRecursion
 from freeboundary.methods.finite_difference.method import CrankNicolson
 from freeboundary.methods.finite_difference.psor import PSOR
 from freeboundary.methods.integral.method import IntegralEquation
-from freeboundary.methods.looks import Recursion
 from freeboundary.methods.results import ConvergenceError
 from freeboundary.priors.discrete import Discrete
 from freeboundary.priors.gamma import Gamma
@@ -18,7 +16,6 @@ from freeboundary.problems import gallery
 from freeboundary.problems.poisson import PoissonTest
 from freeboundary.problems.sequential import SequentialTest
 from freeboundary.problems.stopping import StoppingProblem
-from freeboundary.solutions.poisson import PoissonSolution
 from freeboundary.solutions.sequential import SequentialSolution
 from freeboundary.solutions.stopping import StoppingSolution
 from freeboundary.solve import solve
@@ -31,6 +28,9 @@ if TYPE_CHECKING:
     from freeboundary.decisions.monitor import Monitor
     from freeboundary.decisions.rule import Rule
     from freeboundary.decisions.simulation import simulate
+    from freeboundary.methods.counts.method import CountRecursion
+    from freeboundary.methods.looks import Recursion
+    from freeboundary.solutions.poisson import PoissonSolution
     from freeboundary.studies.convergence import convergence
     from freeboundary.studies.cross_validation import cross_validate
     from freeboundary.studies.sweep import sweep
@@ -69,7 +69,7 @@ __all__ = [
     "work_precision",
 ]
 
-# What solving does not need is imported on first use, which keeps start-up short.
+# What most solves do not need is imported on first use, which keeps start-up short.
 _ON_FIRST_USE = {
     "brownian": "decisions.brownian",
     "calibrate": "decisions.calibration:calibrate",
@@ -77,6 +77,9 @@ _ON_FIRST_USE = {
     "Monitor": "decisions.monitor:Monitor",
     "Rule": "decisions.rule:Rule",
     "simulate": "decisions.simulation:simulate",
+    "CountRecursion": "methods.counts.method:CountRecursion",
+    "Recursion": "methods.looks:Recursion",
+    "PoissonSolution": "solutions.poisson:PoissonSolution",
     "convergence": "studies.convergence:convergence",
     "cross_validate": "studies.cross_validation:cross_validate",
     "sweep": "studies.sweep:sweep",

@@ -1,20 +1,20 @@
 """Where a problem, a method and a tolerance meet."""
 
-from typing import Any, NamedTuple, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from freeboundary import checks
-from freeboundary.methods.counts.method import CountRecursion
 from freeboundary.methods.finite_difference.method import CrankNicolson
 from freeboundary.methods.integral.method import IntegralEquation
-from freeboundary.methods.looks import Recursion
 from freeboundary.problems.poisson import PoissonTest
 from freeboundary.problems.sequential import SequentialTest
 from freeboundary.problems.stopping import StoppingProblem
 from freeboundary.solutions.base import Solution
 from freeboundary.solutions.describe import describe
-from freeboundary.solutions.poisson import PoissonSolution
 from freeboundary.solutions.sequential import SequentialSolution
 from freeboundary.solutions.stopping import StoppingSolution
+
+if TYPE_CHECKING:
+    from freeboundary.solutions.poisson import PoissonSolution
 
 DEFAULT_TOL = 1e-4
 SIZES = ("n_space", "n_time")
@@ -39,9 +39,15 @@ def kind_of(problem: object) -> Kind:
             return Kind("a test watched continuously", SequentialSolution, (CrankNicolson, IntegralEquation))
         case StoppingProblem():
             return Kind("a stopping problem", StoppingSolution, (CrankNicolson,))
+        # The recursions are imported on first use, which keeps start-up short.
         case SequentialTest():
+            from freeboundary.methods.looks import Recursion
+
             return Kind("a test with looks", SequentialSolution, (Recursion,))
         case PoissonTest():
+            from freeboundary.methods.counts.method import CountRecursion
+            from freeboundary.solutions.poisson import PoissonSolution
+
             return Kind("a Poisson test", PoissonSolution, (CountRecursion,))
     raise TypeError(f"problem must be a SequentialTest, PoissonTest or StoppingProblem, not {problem!r:.60}")
 
@@ -51,7 +57,7 @@ def solve(problem: SequentialTest, method: Any = None, tol: float | None = None)
 @overload
 def solve(problem: StoppingProblem, method: Any = None, tol: float | None = None) -> StoppingSolution: ...
 @overload
-def solve(problem: PoissonTest, method: Any = None, tol: float | None = None) -> PoissonSolution: ...
+def solve(problem: PoissonTest, method: Any = None, tol: float | None = None) -> "PoissonSolution": ...
 @overload
 def solve(problem: object, method: Any = None, tol: float | None = None) -> Any: ...
 def solve(problem: object, method: Any = None, tol: float | None = None) -> Any:
