@@ -10,6 +10,9 @@ CASES = {
     "narrow peaks": lambda: fb.SequentialTest(
         fb.Mixture([fb.Normal(-0.281, 0.00352), fb.Normal(5.25, 0.374)], [1, 0.161]), 0.00725
     ),
+    "a narrow region that collapses late": lambda: fb.SequentialTest(
+        fb.Mixture([fb.Normal(-3, 1e-3), fb.Normal(2, 1e-3)], [1, 1]), 0.05
+    ),
     "cheap and short": lambda: fb.SequentialTest(
         fb.Discrete([-0.11, 0.225], [1, 4.75]), 7.36e-5, 7.11e-5, false_positive_loss=5650
     ),

@@ -8,6 +8,7 @@ import numpy as np
 
 from freeboundary.arrays import Floats
 from freeboundary.methods.finite_difference.clock import Clock
+from freeboundary.methods.finite_difference.sequential.window import UNRESOLVED
 
 GUARD_CELLS = 2
 # The pilot is resolved once third differences of its boundaries, in log-odds, are about this small.
@@ -46,7 +47,9 @@ class Grid(NamedTuple):
         if reach.shape[1] < 4:
             return self.scaled(2)
         first = min(first, reach.shape[1] - 4)
-        roughness = np.abs(np.diff(reach[:, first:], 3)).max(axis=0)
+        # The log counts too, since a narrow region's width must be right as a ratio.
+        shape = reach[:, first:] + 0.05 * np.log(reach[:, first:] + UNRESOLVED)
+        roughness = np.abs(np.diff(shape, 3)).max(axis=0)
         if reach.shape[1] < self.n_time:
             roughness = np.append(roughness[:-1], np.inf)
         # Whatever follows a jump says nothing until the jump is resolved.
