@@ -16,6 +16,7 @@ from freeboundary.priors.convert import as_prior
 from freeboundary.problems import scales
 from freeboundary.problems.filtering import Posterior, posterior_at, signal_at
 from freeboundary.problems.late import late_offsets
+from freeboundary.problems.losses import kink_of
 from freeboundary.problems.schedule import schedule
 from freeboundary.problems.standard import StandardTest
 
@@ -136,7 +137,7 @@ class SequentialTest:
         """The limits in π of the boundaries with no horizon, as t grows. None under a linear loss."""
         if self.loss == "linear":
             return None
-        kink = math.log(self.false_positive_loss / self.false_negative_loss)
+        kink = kink_of(self)
         offsets = np.zeros(2) if self.one_sided else late_offsets(self.standard, np.array([math.inf]))[:, 0]
         lower, upper = expit(kink + offsets)
         return float(lower), float(upper)

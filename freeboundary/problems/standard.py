@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from freeboundary._ext.filter import Filter
+from freeboundary.problems.losses import kink_of
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class StandardTest:
     @property
     def kink(self) -> float:
         """The log-odds at which both verdicts cost the same."""
-        return math.log(self.false_positive_loss / self.false_negative_loss)
+        return kink_of(self)
 
     @property
     def reweighted(self) -> bool:

@@ -12,11 +12,12 @@ from freeboundary.arrays import Floats
 from freeboundary.methods.results import ErrorEstimate, SequentialResult, Work
 from freeboundary.plots.boundaries import draw_boundaries, draw_value
 from freeboundary.plots.curves import draw_volatility
+from freeboundary.problems.losses import kink_of, stopping_loss
 from freeboundary.problems.scales import SCALES
 from freeboundary.problems.sequential import SequentialTest
 from freeboundary.solutions.base import Solution
 from freeboundary.solutions.times import covered_times, plot_times, span, table_times
-from freeboundary.solutions.value import stopping_loss, value_at
+from freeboundary.solutions.value import value_at
 from freeboundary.tables import Table
 
 if TYPE_CHECKING:
@@ -100,7 +101,7 @@ class SequentialSolution(Solution[SequentialTest, SequentialResult]):
         if test.one_sided and test.loss == "linear":
             value = np.zeros(pi.shape)  # One verdict is free, whatever π is.
         elif test.one_sided:
-            value = stopping_loss(test.false_positive_loss, test.false_negative_loss, logit(pi), derivative)
+            value = stopping_loss(test, logit(pi), derivative)
         else:
             value = value_at(test.standard, self.result, times.ravel(), pi.ravel(), int(derivative))
         return value.reshape(pi.shape)[()]
@@ -158,5 +159,5 @@ class SequentialSolution(Solution[SequentialTest, SequentialResult]):
 def _one_sided_boundary(test: SequentialTest, scale: str) -> float:
     if scale == "x":
         return -math.inf if test.one_sided == "H1" else math.inf
-    kink = math.log(test.false_positive_loss / test.false_negative_loss)
+    kink = kink_of(test)
     return float(expit(kink)) if scale == "pi" else kink

@@ -6,19 +6,12 @@ from scipy.special import expit, logit
 from freeboundary.arrays import Floats
 from freeboundary.methods.results import SequentialResult
 from freeboundary.problems.filtering import posterior_at, signal_at
+from freeboundary.problems.losses import stopping_loss
 from freeboundary.problems.scales import decision_state
 from freeboundary.problems.standard import StandardTest
 
 # The log-odds that stand for π = 0 and π = 1 where a filter needs finite ones.
 CERTAINTY = 40.0
-
-
-def stopping_loss(false_positive: float, false_negative: float, log_odds: Floats, derivative: int) -> Floats:
-    """g and its derivatives in π; at the kink, those from the right."""
-    accept_h0, accept_h1 = false_negative * expit(log_odds), false_positive * expit(-log_odds)
-    if derivative == 1:
-        return np.where(accept_h0 < accept_h1, false_negative, -false_positive)
-    return np.minimum(accept_h0, accept_h1) if derivative == 0 else np.zeros_like(log_odds)
 
 
 def value_at(test: StandardTest, result: SequentialResult, t: Floats, pi: Floats, derivative: int) -> Floats:
@@ -49,7 +42,7 @@ def _decision_value(
     if derivative == 1:  # g and the gain both jump in slope at the kink, so both must see the same side.
         margin = 1e-14 * max(1, abs(test.kink))
         log_odds = np.where(np.abs(log_odds - test.kink) < margin, test.kink + margin, log_odds)
-    value = stopping_loss(test.false_positive_loss, test.false_negative_loss, log_odds, derivative)
+    value = stopping_loss(test, log_odds, derivative)
     uncertain = np.isfinite(log_odds)
     if uncertain.any():
         value[uncertain] -= result.gain(t[uncertain], log_odds[uncertain], derivative)

@@ -10,6 +10,7 @@ from freeboundary.arrays import Floats
 from freeboundary.methods.results import ErrorEstimate
 from freeboundary.priors.discrete import Discrete
 from freeboundary.problems.late import late_offsets
+from freeboundary.problems.losses import stopping_loss
 from freeboundary.problems.sequential import SequentialTest
 from freeboundary.solutions.base import Solution
 from freeboundary.solutions.describe import describe
@@ -48,7 +49,7 @@ def _wald(test: SequentialTest, spacing: float) -> Answer:
     """Between the boundaries the value is a line plus kψ, and at them it is the loss of stopping."""
     ends = test.standard.kink + late_offsets(test.standard, np.zeros(1))[:, 0]
     odds = np.array([*ends, test.standard.start])
-    stop = np.minimum(test.false_negative_loss * expit(odds), test.false_positive_loss * expit(-odds))
+    stop = stopping_loss(test, odds)
     curve = -2 * test.cost / spacing**2 * odds * np.tanh(odds / 2)
     risk = stop[2]
     if odds[0] < odds[2] < odds[1]:

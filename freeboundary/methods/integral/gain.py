@@ -8,6 +8,7 @@ from numpy.polynomial.chebyshev import chebpts1, chebvander
 from freeboundary.arrays import Floats
 from freeboundary.methods.integral import value
 from freeboundary.methods.integral.curves import Curves
+from freeboundary.problems.losses import stopping_loss
 
 TIME_TERMS = 16
 FEW_TIMES = 128
@@ -19,7 +20,7 @@ def gain(curves: Curves, t: Floats, log_odds: Floats, derivative: int, tol: floa
     waiting = (lower < log_odds) & (log_odds < upper)
     t, log_odds = t[waiting], log_odds[waiting]
     if derivative == 0:
-        gains[waiting] = np.maximum(value.obstacle(test, log_odds) - _values(curves, t, log_odds, tol), 0)
+        gains[waiting] = np.maximum(stopping_loss(test, log_odds) - _values(curves, t, log_odds, tol), 0)
     elif derivative == 1:
         slope = np.where(log_odds <= test.kink, test.false_negative_loss, -test.false_positive_loss)
         gains[waiting] = slope - value.inside(curves, t, log_odds, 1)

@@ -12,6 +12,7 @@ from freeboundary._ext import potentials
 from freeboundary.arrays import Floats
 from freeboundary.methods.integral.curves import DISTANCES, OFFSETS, Curves
 from freeboundary.problems.filtering import posterior_at, signal_at
+from freeboundary.problems.losses import stopping_loss
 from freeboundary.problems.standard import StandardTest
 
 _POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(12)
@@ -21,7 +22,7 @@ _BATCH = 1024
 
 
 def risk_at_once(test: StandardTest) -> float:
-    return test.start_weight * float(obstacle(test, test.start))
+    return test.start_weight * float(stopping_loss(test, test.start))
 
 
 def starts_inside(curves: Curves) -> bool:
@@ -75,14 +76,6 @@ def _at_one_time(curves: Curves, t: float, log_odds: Floats, derivative: int) ->
     return np.asarray(
         (bend - h0 * (value - h1 * slope) * lower - h1 * (value + h0 * slope) * upper) / speed**2
     )
-
-
-def obstacle(test: StandardTest, log_odds: Floats | float) -> Floats:
-    accept_h0, accept_h1 = (
-        test.false_negative_loss * expit(log_odds),
-        test.false_positive_loss * expit(-log_odds),
-    )
-    return np.asarray(np.minimum(accept_h0, accept_h1))
 
 
 def _waiting(curves: Curves, lead: float, x: Floats, log_unit: Floats | float) -> Floats:

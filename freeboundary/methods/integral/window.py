@@ -11,6 +11,7 @@ from freeboundary.methods.integral.early import Beginning, choose_beginning
 from freeboundary.methods.integral.settling import NEVER, Handover, find_handover
 from freeboundary.problems.filtering import posterior_at, signal_at
 from freeboundary.problems.late import late_offsets
+from freeboundary.problems.losses import kink_loss
 from freeboundary.problems.standard import StandardTest
 
 # In overlaps after the handover: the equations are solved up to the first, and see boundaries to the second.
@@ -49,7 +50,7 @@ def _slope_and_reach(test: StandardTest, t: float) -> tuple[float, float]:
     x = test.decision.signal(times, np.array([test.kink]))
     decision = posterior_at(test.decision, times, x)
     weight = posterior_at(test.belief, times, x).log_total - decision.log_total if test.reweighted else [0.0]
-    price = 2 * test.cost * (1 / test.false_positive_loss + 1 / test.false_negative_loss)
+    price = 2 * test.cost / kink_loss(test)
     slope = float(decision.slope[0])
     return slope, slope / price * math.exp(min(-weight[0], 200))
 

@@ -14,6 +14,7 @@ from freeboundary.arrays import Floats
 from freeboundary.methods.finite_difference.psor import PSOR
 from freeboundary.methods.finite_difference.sequential.grid import Grid
 from freeboundary.methods.results import Work
+from freeboundary.problems.losses import kink_loss
 from freeboundary.problems.standard import StandardTest
 
 # The value is smooth along the mesh, so this many rows and columns of it are enough to keep.
@@ -64,10 +65,6 @@ class Level:
             saved = np.minimum(gain * (1 + excess) / kink_loss(self.test), 1 - 1e-16)
             shapes.append((distance / reach, (np.log1p(-saved) - np.log1p(excess)) / reach))
         return shapes
-
-
-def kink_loss(test: StandardTest) -> float:
-    return 1 / (1 / test.false_positive_loss + 1 / test.false_negative_loss)
 
 
 def other_side(test: StandardTest, side: int) -> float:

@@ -13,10 +13,11 @@ from freeboundary._ext.interpolate import interpolate
 from freeboundary.arrays import Floats
 from freeboundary.methods.finite_difference.refinement import extrapolate
 from freeboundary.methods.finite_difference.sequential import start
-from freeboundary.methods.finite_difference.sequential.level import Level, kink_loss, other_side
+from freeboundary.methods.finite_difference.sequential.level import Level, other_side
 from freeboundary.methods.finite_difference.sequential.window import Window
 from freeboundary.methods.results import ErrorEstimate
 from freeboundary.problems.late import late_gain, late_offsets
+from freeboundary.problems.losses import kink_loss, stopping_loss
 
 SIGNS = np.array([[-1.0], [1.0]])
 # A boundary that runs off to infinity as t -> 0 gains at least log(2)/2 each time that t halves.
@@ -101,7 +102,7 @@ class Limit:
         """How much the gain must grow between the march's end and t = 0, to give the risk at the start."""
         test = self.test
         marched = self._marched_gain(np.array([self.window.clock.start]), np.array([test.start]), 0)[0]
-        loss = float(start.stopping_loss(test, test.start))
+        loss = float(stopping_loss(test, test.start))
         return float((loss - self.risk / test.start_weight) / marched - 1) if marched > 1e-3 * loss else 0.0
 
     def _marched_gain(self, t: Floats, log_odds: Floats, derivative: int) -> Floats:

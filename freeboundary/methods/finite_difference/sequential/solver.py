@@ -14,9 +14,9 @@ from freeboundary.methods.finite_difference.sequential.grid import Grid
 from freeboundary.methods.finite_difference.sequential.level import Level, solve_level
 from freeboundary.methods.finite_difference.sequential.limit import Limit
 from freeboundary.methods.finite_difference.sequential.pilot import run_pilots
-from freeboundary.methods.finite_difference.sequential.start import stopping_loss
 from freeboundary.methods.finite_difference.sequential.window import choose_window
 from freeboundary.methods.results import ConvergenceError, ErrorEstimate, SequentialResult
+from freeboundary.problems.losses import stopping_loss
 from freeboundary.problems.standard import StandardTest
 
 MOST_NODE_STEPS = 1_000_000_000

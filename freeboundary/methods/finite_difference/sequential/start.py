@@ -4,18 +4,14 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import expit
 
 from freeboundary.arrays import Floats
 from freeboundary.methods.finite_difference.sequential.level import Level
 from freeboundary.problems.filtering import posterior_at, signal_at
+from freeboundary.problems.losses import stopping_loss
 from freeboundary.problems.standard import StandardTest
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(10)
-
-
-def stopping_loss(test: StandardTest, log_odds: Floats | float) -> Floats:
-    return np.minimum(test.false_negative_loss * expit(log_odds), test.false_positive_loss * expit(-log_odds))
 
 
 def risks_at_zero(test: StandardTest, levels: Sequence[Level], reach: Floats) -> Floats:
