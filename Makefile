@@ -16,7 +16,7 @@ test: .venv/package .venv/group-test
 
 lint: .venv/package .venv/group-lint
 	$(BIN)/ruff check .
-	$(BIN)/cython-lint ext freeboundary/_ext
+	$(BIN)/cython-lint ext
 	$(BIN)/mypy
 
 notebooks: .venv/package .venv/group-notebooks
@@ -26,14 +26,14 @@ bench: .venv/package .venv/group-bench
 	$(BIN)/python -m bench $(TOPICS)
 
 clean:
-	rm -rf .venv build dist out *.egg-info freeboundary/_ext/*.so
+	rm -rf .venv build dist out *.egg-info ext/_freeboundary/*.so ext/_freeboundary/*/*.so
 
 .venv/pip:
 	$(PYTHON) -m venv .venv
 	$(PIP) install "pip>=25.1"
 	touch $@
 
-.venv/package: .venv/pip pyproject.toml setup.py $(wildcard ext/* freeboundary/_ext/*.pxd)
+.venv/package: .venv/pip pyproject.toml setup.py $(wildcard ext/*/*/*.pyx ext/*/*/*.pxd)
 	@echo "Compiling freeboundary, which takes a minute or two."
 	$(PIP) install --editable .
 	touch $@

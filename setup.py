@@ -1,9 +1,8 @@
-"""Compiles each ext/NAME.pyx into freeboundary._ext.NAME; pyproject.toml has the rest."""
+"""Compiles the kernels in ext/_freeboundary; pyproject.toml has the rest."""
 
 import os
 from pathlib import Path
 
-import numpy as np
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
@@ -13,21 +12,16 @@ BUILD = "build/checked" if CHECKED else "build/fast"
 FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
 
 kernels = [
-    Extension(
-        f"freeboundary._ext.{source.stem}",
-        [source.as_posix()],
-        depends=[header.as_posix() for header in Path("freeboundary/_ext").glob(f"{source.stem}.pxd")],
-        include_dirs=[np.get_include()],
-        extra_compile_args=FLAGS,
-    )
-    for source in sorted(Path("ext").glob("*.pyx"))
+    Extension(".".join(source.with_suffix("").parts[1:]), [source.as_posix()], extra_compile_args=FLAGS)
+    for source in sorted(Path("ext").rglob("*.pyx"))
 ]
-shared = Extension("freeboundary._ext._shared", [f"{BUILD}/_shared.c"], extra_compile_args=FLAGS)
+shared = Extension("_freeboundary.shared", [f"{BUILD}/shared.c"], extra_compile_args=FLAGS)
 
 setup(
     ext_modules=cythonize(
         [*kernels, shared],
         build_dir=BUILD,
+        include_path=["ext"],
         shared_utility_qualified_name=shared.name,
         compiler_directives={
             "language_level": 3,
@@ -37,5 +31,5 @@ setup(
             "cdivision": True,
         },
     ),
-    options={"build": {"build_base": BUILD}},
+    options={"build": {"build_base": BUILD}, "build_ext": {"parallel": os.cpu_count()}},
 )

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from _freeboundary.engine.lcp import Tridiagonal
 from freeboundary import checks
-from freeboundary._ext.lcp import Tridiagonal
 from freeboundary.arrays import Floats
 from freeboundary.methods.finite_difference.psor import PSOR
 from freeboundary.methods.results import ConvergenceError

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import expit
 
-from freeboundary._ext.looks import Look, Wait
+from _freeboundary.recursions.looks import Look, Wait
 from freeboundary.arrays import Floats
 from freeboundary.methods.results import ConvergenceError, ErrorEstimate, SequentialResult, Work
 from freeboundary.problems.filtering import posterior_at, signal_at

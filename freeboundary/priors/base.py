@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from _freeboundary.filters.filter import Filter
+from _freeboundary.filters.mixture import SumFilter
 from freeboundary import checks
-from freeboundary._ext.filter import Filter
-from freeboundary._ext.mixture import SumFilter
 from freeboundary.arrays import Floats
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from freeboundary._ext.measure import TreeFilter
-from freeboundary._ext.tree import Tree
+from _freeboundary.filters.measure import TreeFilter
+from _freeboundary.filters.tree import Tree
 from freeboundary.arrays import Floats
 from freeboundary.priors.base import Frame, Split
 

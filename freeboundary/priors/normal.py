@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
+from _freeboundary.filters.normal import NormalFilter
 from freeboundary import checks
-from freeboundary._ext.normal import NormalFilter
 from freeboundary.arrays import Floats
 from freeboundary.priors.base import Frame, Prior, Split
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from freeboundary._ext.filter import Filter
+from _freeboundary.filters.filter import Filter
 from freeboundary.arrays import Floats
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import expit
 
-from freeboundary._ext import wald
+from _freeboundary.filters import wald
 from freeboundary.arrays import Floats
 from freeboundary.problems.filtering import posterior_at, signal_at
 from freeboundary.problems.scales import log_distances

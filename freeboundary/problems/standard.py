@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from freeboundary._ext.filter import Filter
+from _freeboundary.filters.filter import Filter
 from freeboundary.problems.losses import kink_of
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import freeboundary as fb
-from freeboundary._ext.march import March
+from _freeboundary.engine.march import March
 from tests.references import standard_test
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy.special import betaln, gammaln, xlogy
 
-from freeboundary._ext.counts import thin
+from _freeboundary.recursions.counts import thin
 from freeboundary.arrays import Floats
 from freeboundary.decisions.law import StoppingLaw
 from freeboundary.decisions.panels import gauss, subdivide

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import expit
 
-from freeboundary._ext.filter import Filter
-from freeboundary._ext.survival import Survival
+from _freeboundary.decisions.survival import Survival
+from _freeboundary.filters.filter import Filter
 from freeboundary.arrays import Floats
 from freeboundary.decisions.diffusion.laws import REACH, Drifts
 from freeboundary.problems.filtering import posterior_at

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.polynomial import polynomial
 
-from freeboundary._ext.passage import rates, tally
+from _freeboundary.decisions.passage import rates, tally
 from freeboundary.arrays import Floats
 from freeboundary.decisions.diffusion.laws import Laws
 from freeboundary.decisions.diffusion.mesh import DEGREE, Mesh

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from freeboundary._ext.corridor import even_edges, first_exit, last_survivor
+from _freeboundary.decisions.corridor import even_edges, first_exit, last_survivor
 from freeboundary.arrays import Floats
 from freeboundary.decisions.diffusion.laws import Laws
 

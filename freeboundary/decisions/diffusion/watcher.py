@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from _freeboundary.decisions.paths import walk
 from freeboundary import checks
-from freeboundary._ext.paths import walk
 from freeboundary.arrays import Floats
 from freeboundary.decisions.diffusion.laws import Drifts, Laws, PriorParts
 from freeboundary.decisions.diffusion.looks import stops_under_drifts, stops_under_prior

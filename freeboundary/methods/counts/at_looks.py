@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from freeboundary._ext.counts import Round
+from _freeboundary.recursions.counts import Round
 from freeboundary.arrays import Floats
 from freeboundary.methods.counts.result import LATEST, CountResult, Steps, too_many
 from freeboundary.methods.results import Work

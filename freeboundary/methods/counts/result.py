@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from freeboundary._ext.counts import Counts
+from _freeboundary.recursions.counts import Counts
 from freeboundary.arrays import Floats
 from freeboundary.methods.results import ErrorEstimate, Work
 from freeboundary.problems.poisson import PoissonTest

@@ -10,7 +10,7 @@ import math
 import numpy as np
 from scipy.special import gammaincinv, ndtri
 
-from freeboundary._ext.counts import Counts, Sweep
+from _freeboundary.recursions.counts import Counts, Sweep
 from freeboundary.arrays import Floats
 from freeboundary.methods.counts.result import LATEST, CountResult, Steps, too_many
 from freeboundary.methods.results import Work

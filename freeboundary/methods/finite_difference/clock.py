@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from freeboundary._ext.clock import graded_steps
-from freeboundary._ext.interpolate import interpolate
+from _freeboundary.engine.clock import graded_steps
+from _freeboundary.numerics.interpolate import interpolate
 from freeboundary.arrays import Floats
 
 

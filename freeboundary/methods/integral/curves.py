@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from freeboundary._ext import potentials
-from freeboundary._ext.collocation import Collocation
+from _freeboundary.integral import potentials
+from _freeboundary.integral.collocation import Collocation
 from freeboundary.arrays import Floats
 from freeboundary.methods.integral.clock import Clock, node_phases
 from freeboundary.problems.standard import StandardTest
@@ -18,7 +18,7 @@ RECEDING = 0.1
 
 
 class Curves(NamedTuple):
-    """Panel i runs from the phase edges[i + 1] to edges[i]. Its rows are listed in _ext/potentials.pxd."""
+    """Panel i runs from the phase edges[i + 1] to edges[i]. Its rows are listed in potentials.pxd."""
 
     test: StandardTest
     clock: Clock

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from freeboundary._ext import potentials
+from _freeboundary.integral import potentials
 from freeboundary.arrays import Floats
 from freeboundary.methods.integral.clock import nodes
 from freeboundary.methods.integral.curves import Curves

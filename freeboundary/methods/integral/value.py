@@ -8,7 +8,7 @@ import math
 import numpy as np
 from scipy.special import expit
 
-from freeboundary._ext import potentials
+from _freeboundary.integral import potentials
 from freeboundary.arrays import Floats
 from freeboundary.methods.integral.curves import DISTANCES, OFFSETS, Curves
 from freeboundary.problems.filtering import posterior_at, signal_at

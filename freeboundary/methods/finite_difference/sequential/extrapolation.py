@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from freeboundary._ext.interpolate import interpolate
+from _freeboundary.numerics.interpolate import interpolate
 from freeboundary.methods.finite_difference.refinement import limit_and_error
 from freeboundary.methods.finite_difference.sequential.level import Level
 from freeboundary.methods.finite_difference.sequential.limit import SIGNS, Limit

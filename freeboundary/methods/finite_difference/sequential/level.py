@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from freeboundary._ext.fitted import FittedMarch
-from freeboundary._ext.interpolate import interpolate, interpolate_moving
-from freeboundary._ext.volatility import Fits
+from _freeboundary.engine.fitted import FittedMarch
+from _freeboundary.engine.volatility import Fits
+from _freeboundary.numerics.interpolate import interpolate, interpolate_moving
 from freeboundary.arrays import Floats
 from freeboundary.methods.finite_difference.psor import PSOR
 from freeboundary.methods.finite_difference.sequential.grid import Grid

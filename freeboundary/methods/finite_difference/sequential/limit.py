@@ -9,7 +9,7 @@ from numpy.polynomial import polynomial
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from freeboundary._ext.interpolate import interpolate
+from _freeboundary.numerics.interpolate import interpolate
 from freeboundary.arrays import Floats
 from freeboundary.methods.finite_difference.refinement import extrapolate
 from freeboundary.methods.finite_difference.sequential import start

@@ -6,7 +6,7 @@ from itertools import chain, takewhile
 
 import numpy as np
 
-from freeboundary._ext.volatility import Fits
+from _freeboundary.engine.volatility import Fits
 from freeboundary.methods.finite_difference.psor import PSOR
 from freeboundary.methods.finite_difference.refinement import Plan, refine
 from freeboundary.methods.finite_difference.sequential.extrapolation import Extrapolation

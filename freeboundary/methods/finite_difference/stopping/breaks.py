@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from freeboundary._ext.breaks import locate
+from _freeboundary.numerics.breaks import locate
 from freeboundary.arrays import Floats
 
 

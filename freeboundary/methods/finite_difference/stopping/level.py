@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from freeboundary._ext.march import March
-from freeboundary._ext.piecewise import Surface
+from _freeboundary.engine.march import March
+from _freeboundary.engine.piecewise import Surface
 from freeboundary.arrays import Floats
 from freeboundary.methods.finite_difference.refinement import Plan
 from freeboundary.methods.finite_difference.stopping.features import NOW, signed_payoff

@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 from numpy.typing import NDArray
 
-from freeboundary._ext.piecewise import farthest
+from _freeboundary.engine.piecewise import farthest
 from freeboundary.arrays import Floats
 from freeboundary.methods.finite_difference.refinement import extrapolate
 from freeboundary.methods.finite_difference.stopping.layout import Layout

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from freeboundary._ext.mesh import divide, tabulate
+from _freeboundary.engine.mesh import divide, tabulate
 from freeboundary.arrays import Floats
 from freeboundary.methods.finite_difference.stopping.survey import Survey
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from freeboundary._ext.survey import Ladder, distances
+from _freeboundary.engine.survey import Ladder, distances
 from freeboundary.arrays import Floats
 from freeboundary.methods.finite_difference.stopping.ends import End, own_end
 from freeboundary.methods.finite_difference.stopping.probe import Probe, unit_of

@@ -1,0 +1,1 @@
+"""What a stopping rule does."""

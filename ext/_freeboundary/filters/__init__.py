@@ -1,0 +1,1 @@
+"""The posterior of the drift, for each kind of prior."""

@@ -1,0 +1,1 @@
+"""Backward recursions for looks and for counts."""

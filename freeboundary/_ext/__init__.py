@@ -1,1 +1,0 @@
-"""Compiled kernels. Their sources are in ext/; the C-level headers and type stubs are here."""

@@ -1,4 +1,0 @@
-from freeboundary._ext.filter import Filter
-
-class SumFilter(Filter):
-    def __init__(self, first: Filter, second: Filter, log_first: float, log_second: float) -> None: ...

@@ -1,4 +1,0 @@
-from freeboundary._ext.filter import Filter
-
-class NormalFilter(Filter):
-    def __init__(self, mean: float, sd: float, weighted: bool) -> None: ...
