@@ -2,16 +2,40 @@
 
 import math
 import operator
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
 from freeboundary.arrays import Floats
 
+T = TypeVar("T")
+_NEVER_MASKED = {float, int, np.float64, str, bytes}
+
+
+def unmasked(name: str, value: T) -> T:
+    """numpy drops a mask as it converts an array, and would use whatever lies under it."""
+    if _is_masked(value):
+        raise ValueError(f"{name} has masked values; drop them with .compressed(), or use .filled(value)")
+    return value
+
+
+def _is_masked(value: Any) -> bool:
+    if type(value) in _NEVER_MASKED or isinstance(value, str):
+        return False
+    if isinstance(value, Sequence):
+        return not _NEVER_MASKED.issuperset(map(type, value)) and any(map(_is_masked, value))
+    if not hasattr(value, "__array__"):
+        return False
+    array = np.asanyarray(value)
+    if type(array) is not np.ndarray and np.ma.is_masked(array):
+        return True
+    return array.dtype.kind == "O" and _is_masked(array.ravel().tolist())
+
 
 def floats(name: str, value: Any, *, infinite: bool = False) -> Floats:
     """Real numbers of any shape, with no NaN, and finite unless `infinite` allows otherwise."""
+    unmasked(name, value)
     try:
         given = np.asarray(value)
         if given.dtype.kind not in "iufO" or value is None:

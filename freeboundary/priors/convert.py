@@ -28,7 +28,9 @@ def _from_scipy(law: Any) -> Prior | None:
     from freeboundary.priors.general import ScipyPrior
     from freeboundary.priors.mixture import Mixture
     from freeboundary.priors.scipy_law import describe
+    from freeboundary.transport import mend
 
+    mend(law)
     families = stats.rv_continuous | stats.rv_discrete
     if isinstance(law, families) and (not law.shapes or hasattr(law, "xk")):
         law = law()

@@ -23,7 +23,7 @@ class Discrete(Prior):
         if values.ndim > 1 or not values.size:
             raise ValueError(f"points must be a flat list of one or more drifts, not of shape {values.shape}")
         values.flags.writeable = False
-        given = np.ones(values.size) if weights is None else np.atleast_1d(weights)
+        given = np.ones(values.size) if weights is None else np.atleast_1d(checks.floats("weights", weights))
         vars(self).update(points=values, weights=normalised_weights(given, values.size, "points"))
 
     def split(self, frame: Frame) -> Split:

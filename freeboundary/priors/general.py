@@ -9,6 +9,7 @@ from freeboundary.arrays import Floats
 from freeboundary.priors.base import Frame, Prior, Split
 from freeboundary.priors.scipy_law import describe, label
 from freeboundary.priors.survey import Survey
+from freeboundary.transport import Parcel
 
 
 @dataclass(frozen=True, repr=False)
@@ -19,6 +20,12 @@ class ScipyPrior(Prior):
 
     def __repr__(self) -> str:
         return label(self.law)
+
+    def __getstate__(self) -> Parcel[Any]:
+        return Parcel(self.law)
+
+    def __setstate__(self, state: Parcel[Any]) -> None:
+        vars(self)["law"] = state.contents
 
     def split(self, frame: Frame) -> Split:
         # Far out, scipy's formulas overflow; what they return there is checked.

@@ -1,6 +1,5 @@
 """scipy.stats has two generations of laws; this gives them one face."""
 
-import copyreg
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
+from freeboundary import checks
 from freeboundary.arrays import Floats
 
 Function = Callable[[Floats], Floats]
@@ -31,6 +31,9 @@ class Law(NamedTuple):
 
 def describe(law: Any) -> Law:
     """Raise ValueError unless this is one law with valid parameters."""
+    if hasattr(law, "dist"):  # A new-style law has dropped any mask before it gets here.
+        given = [*law.args, *law.kwds.values(), *law.dist._updated_ctor_param().values()]
+        checks.unmasked("a parameter of the prior", given)
     ends = np.asarray(law.support(), dtype=float)
     if ends.size != 2:
         raise ValueError("the prior must be one law; give numbers, not arrays, as its parameters")
@@ -74,11 +77,3 @@ def label(law: Any) -> str:
     arguments = [*map(str, law.args), *(f"{name}={value}" for name, value in law.kwds.items())]
     name = law.dist.name if law.dist.name != "Distribution" else type(law.dist).__name__
     return f"{name}({', '.join(arguments)})"
-
-
-def _reduce_normal(law: Any) -> tuple[Any, ...]:
-    return copyreg._reconstructor, (type(law), object, None), vars(law)  # type: ignore[attr-defined]
-
-
-# By default a stats.Normal, even one inside another law, is unpickled as the standard normal.
-copyreg.pickle(stats.Normal, _reduce_normal)

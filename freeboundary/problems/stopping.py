@@ -77,7 +77,7 @@ class StoppingProblem:
         except Exception as error:
             error.add_note(f"{name}(t, x) is called on arrays, here of shapes {t.shape} and {x.shape}.")
             raise
-        result = np.asarray(given)
+        result = np.asarray(checks.unmasked(f"{name}(t, x)", given))
         if result.dtype.kind not in "fiub":
             raise TypeError(f"{name}(t, x) must return real numbers, not {given!r:.60}")
         result = np.array(result, np.float64, copy=None, order="C", ndmin=2)

@@ -10,16 +10,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from freeboundary import checks
 from freeboundary.arrays import Floats
 from freeboundary.plots.curves import draw_curves
 from freeboundary.solutions.describe import describe
 from freeboundary.solve import solve
+from freeboundary.studies.parallel import parallel_map
 from freeboundary.tables import Table, Tabulated
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-BATCHES_PER_WORKER = 16
 logger = logging.getLogger(__name__)
 
 Cells = dict[str, Any]
@@ -83,28 +84,21 @@ def sweep(
     tol: float | None = None,
     *,
     measure: Measure | None = None,
-    n_jobs: int = -1,
+    n_jobs: int | None = None,
     progress: bool = True,
 ) -> Sweep:
     """Solve `make_problem(**point)` for every combination of `parameters`.
 
     Of each solution, which is large, only the risk or value and the error estimates are kept, along with
     the dict of further columns that `measure(solution)` returns. The solves run on `n_jobs` threads, by
-    default one for each core, or on the backend that `joblib.parallel_config` names. A progress bar
+    default one for each core; `joblib.parallel_config` may name another number or backend. A progress bar
     appears after two seconds. Points that fail are logged and listed in `failures`.
     """
-    import joblib
-    from tqdm import tqdm
-
     if not callable(make_problem):
         raise TypeError(f"make_problem must be a function of the parameters, not {make_problem!r:.60}")
     axes = _axes(parameters)
-    points = _points(axes)
-    size = 1 + len(points) // (BATCHES_PER_WORKER * joblib.effective_n_jobs(n_jobs))
     attempt = partial(_attempt, make_problem, method, tol, measure)
-    parallel = joblib.Parallel(n_jobs, prefer="threads", batch_size=size, return_as="generator")
-    finished = parallel(map(joblib.delayed(attempt), points))
-    result = Sweep(axes, list(tqdm(finished, total=len(points), delay=2, unit="solve", disable=not progress)))
+    result = Sweep(axes, parallel_map(attempt, _points(axes), n_jobs, progress))
     if failures := result.failures:
         logger.warning("%d of the sweep's points failed, the first at %s: %s", len(failures), *failures[0])
     return result
@@ -118,7 +112,9 @@ def _attempt(
         cells = dict([solution.headline()])
         if solution.tol is not None:  # The estimate for a grid given by hand would cost further solves.
             cells["value_error"], cells["boundary_error"] = solution.error
-        return cells | dict(measure(solution)) if measure else cells
+        for name, cell in dict(measure(solution) if measure else {}).items():
+            cells[name] = checks.unmasked(f"the measured {name}", cell)
+        return cells
     except Exception as error:  # Whatever one point raises, the others are kept.
         return {"failure": f"{type(error).__name__}: {error}"}
 

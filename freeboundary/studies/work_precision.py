@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from freeboundary import checks
 from freeboundary.plots.errors import draw_errors
 from freeboundary.solutions.base import Solution
@@ -58,7 +56,7 @@ def work_precision(
         given = [method() for method in kind.methods] if methods is None else list(methods)
         distinct = len(set(map(type, given))) == len(given)
         methods = {type(method).__name__ if distinct else describe(method): method for method in given}
-    tolerances = [checks.positive("tols", tol) for tol in np.ravel(list(tols))]
+    tolerances = [checks.positive("tols", tol) for tol in checks.floats("tols", list(tols)).ravel()]
     repeats = checks.whole("repeats", repeats, least=1)
     truth, floor = _truth(problem, reference)
     runs = []

@@ -2,9 +2,16 @@
 
 from libc.math cimport INFINITY, NAN, copysign, fabs, isfinite, sqrt
 
-from _freeboundary.numerics.interrupt cimport WORTH_RELEASING
+from _freeboundary.numerics.interrupt cimport WORTH_RELEASING, allow_interrupt
 
 import numpy as np
+
+
+cdef enum:
+    # What one point and one root cost, counted in nodes of a grid, and the most points between two counts.
+    POINT_WORK = 40
+    ROOT_WORK = 400
+    LONGEST_RUN = 4096
 
 
 cdef inline double _between(double low, double high) noexcept nogil:
@@ -64,20 +71,24 @@ cdef class Filter:
         return x.base
 
 
-cdef void _fill_runs(Filter law, const double[::1] t, const double[::1] x, double[:, ::1] out) noexcept nogil:
-    cdef Py_ssize_t start = 0, stop
+cdef int _fill_runs(Filter law, const double[::1] t, const double[::1] x, double[:, ::1] out) except -1 nogil:
+    cdef Py_ssize_t start = 0, stop, work = 0
     for stop in range(1, x.shape[0] + 1):
-        if stop == x.shape[0] or t[stop] != t[start]:
+        if stop == x.shape[0] or t[stop] != t[start] or stop - start == LONGEST_RUN:
             law.fill(t[start], &x[start], stop - start, <Sides*> &out[start, 0])
+            allow_interrupt(&work, POINT_WORK * (stop - start))
             start = stop
+    return 0
 
 
-cdef void _invert_each(Filter law, const double[::1] t, const double[::1] log_odds,
-                       double[::1] x) noexcept nogil:
+cdef int _invert_each(Filter law, const double[::1] t, const double[::1] log_odds,
+                      double[::1] x) except -1 nogil:
     cdef Sides sides
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, work = 0
     cdef bint near
     for i in range(t.shape[0]):
         # Along a boundary or a row, the last root is a far better guess than 0.
         near = i > 0 and fabs(t[i] - t[i - 1]) <= 0.05 * t[i] and fabs(log_odds[i] - log_odds[i - 1]) < 0.2
         x[i] = law.invert(t[i], log_odds[i], x[i - 1] if near else 0, &sides)
+        allow_interrupt(&work, ROOT_WORK)
+    return 0

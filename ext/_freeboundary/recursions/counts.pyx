@@ -4,11 +4,10 @@ So at the clock x, a count n leaves the rate, over the threshold, with a Gamma(s
 recursions carry the saving d = (the loss of accepting H1) - v, which is 0 at all counts that accept H1.
 """
 
-from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport exp, fabs, log, log1p
 from scipy.special.cython_special cimport betaln, gammainc, gammaincc, gammaln, xlogy
 
-from _freeboundary.numerics.interrupt cimport allow_interrupt
+from _freeboundary.numerics.interrupt cimport allow_interrupt, raise_if_interrupted
 from _freeboundary.numerics.simd cimport Input, Output, vectorised
 
 import numpy as np
@@ -221,7 +220,7 @@ cdef class Round(Counts):
         """The saving at (x, n) from waiting for this look; the events until then are negative binomial."""
         cdef double a = self.shape + n, odds = (self.x - x) / x, chance = (self.x - x) / self.x, total = 0
         cdef Py_ssize_t most = self.upper - 1 - n, j
-        PyErr_CheckSignals()
+        raise_if_interrupted()
         cdef Py_ssize_t mode = <Py_ssize_t> min(max((a - 1) * odds, 0), most)
         if most < 0:
             return -self.cost * (self.x - x)
