@@ -51,6 +51,7 @@ def _solve(test: fb.SequentialTest, options: Namespace) -> Report:
         "risk": solution.risk,
         "error": solution.error._asdict(),
         "first_move": solution.first_move,
+        "reason": solution.reason,
         "tol": solution.tol,
         "method": type(solution.method).__name__,
         "asymptotes": solution.asymptotes,

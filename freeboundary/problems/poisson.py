@@ -55,6 +55,13 @@ class PoissonTest:
             looks=times,
         )
 
+    @property
+    def prior_log_odds(self) -> float:
+        """The log-odds of H1 before any data."""
+        state = self._state(0, 0)
+        with np.errstate(divide="ignore"):
+            return float(np.log(gammaincc(*state)) - np.log(gammainc(*state)))
+
     def posterior(self, t: ArrayLike, count: ArrayLike) -> Floats:
         """π, the probability of H1 given `count` events by time t."""
         return np.asarray(gammaincc(*self._state(t, count)))[()]

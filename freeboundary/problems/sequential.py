@@ -102,6 +102,11 @@ class SequentialTest:
         return self._spread**-2 if self._spread else math.inf
 
     @property
+    def prior_log_odds(self) -> float:
+        """The log-odds of H1 before any data."""
+        return float(self._posterior(0, 0).log_odds)
+
+    @property
     def one_sided(self) -> str | None:
         """The verdict that can never incur a loss, if there is one: "H0" or "H1"."""
         lower, upper = self._start

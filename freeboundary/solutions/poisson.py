@@ -13,6 +13,7 @@ from freeboundary.plots.decisions import draw_counts
 from freeboundary.priors.gamma import whole_counts
 from freeboundary.problems.poisson import PoissonTest
 from freeboundary.solutions.base import Solution
+from freeboundary.solutions.opening import opening_lines, why_decide_at_once
 from freeboundary.tables import Table
 
 if TYPE_CHECKING:
@@ -36,6 +37,14 @@ class PoissonSolution(Solution[PoissonTest, CountResult]):
         """What to do before any data: "continue", "accept H0" or "accept H1"."""
         _, lower, upper = self.result.steps
         return "accept H1" if upper[0] <= 0 else "accept H0" if lower[0] >= 0 else "continue"
+
+    @property
+    def reason(self) -> str | None:
+        """Why the first move is a verdict, if it is one."""
+        test = self.problem
+        if self.first_move == "continue":
+            return None
+        return why_decide_at_once(self.first_move == "accept H1", test.prior_log_odds, test.threshold)
 
     def boundaries(self, t: ArrayLike, scale: str = "count") -> tuple[Floats, Floats]:
         """The largest count that accepts H0 at `t` (-1 if none does), and the smallest that accepts H1.
@@ -64,7 +73,7 @@ class PoissonSolution(Solution[PoissonTest, CountResult]):
         return np.array(self.result.steps[1:])
 
     def summary(self) -> dict[str, str]:
-        return super().summary() | {"at the start": self.first_move}
+        return super().summary() | opening_lines(self.first_move, self.reason)
 
     def table(self, t: ArrayLike | None = None) -> Table:
         """The boundaries at the times `t`: by default the looks, or each time at which one of them moves."""

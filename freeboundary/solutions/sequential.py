@@ -16,6 +16,7 @@ from freeboundary.problems.losses import kink_of, stopping_loss
 from freeboundary.problems.scales import SCALES
 from freeboundary.problems.sequential import SequentialTest
 from freeboundary.solutions.base import Solution
+from freeboundary.solutions.opening import opening_lines, why_decide_at_once
 from freeboundary.solutions.times import covered_times, plot_times, span, table_times
 from freeboundary.solutions.value import value_at
 from freeboundary.tables import Table
@@ -67,6 +68,15 @@ class SequentialSolution(Solution[SequentialTest, SequentialResult]):
             "accept H1" if standard.start >= upper else "accept H0" if standard.start <= lower else "continue"
         )
 
+    @property
+    def reason(self) -> str | None:
+        """Why the first move is a verdict, if it is one."""
+        test = self.problem
+        if self.first_move == "continue":
+            return None
+        accepts_h1 = self.first_move == "accept H1"
+        return why_decide_at_once(accepts_h1, test.prior_log_odds, test.threshold, bool(test.one_sided))
+
     def boundaries(self, t: ArrayLike, scale: str = "pi") -> tuple[Floats, Floats]:
         """The lower and upper boundaries at `t`, a number or an array, in "pi", "log_odds" or "x"."""
         checks.one_of("scale", scale, SCALES)
@@ -117,7 +127,7 @@ class SequentialSolution(Solution[SequentialTest, SequentialResult]):
         )
 
     def summary(self) -> dict[str, str]:
-        return super().summary() | {"at the start": self.first_move}
+        return super().summary() | opening_lines(self.first_move, self.reason)
 
     def table(self, t: ArrayLike | None = None) -> Table:
         """The boundaries in all three scales at the times `t`: by default the looks, or a spread of times."""
