@@ -6,7 +6,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from freeboundary.cli.priors import SYNTAX, parse_number, parse_numbers, parse_prior
+from freeboundary.cli.numbers import parse_number, parse_numbers
+from freeboundary.cli.priors import SYNTAX, parse_prior
 from freeboundary.problems.scales import SCALES
 from freeboundary.studies.convergence import REFINED
 

@@ -1,9 +1,10 @@
 """Priors as they are typed on a command line."""
 
 import re
-from pathlib import Path
 from typing import Any
 
+from freeboundary.cli.draws import read_draws
+from freeboundary.cli.numbers import parse_number, parse_numbers, words_of
 from freeboundary.priors.discrete import Discrete
 from freeboundary.priors.mixture import Mixture
 from freeboundary.priors.normal import Normal
@@ -12,7 +13,8 @@ SYNTAX = """\
 priors:
   normal:MEAN,SD               normal:0,1
   discrete:POINTS[:WEIGHTS]    discrete:-0.5,0.5  or  discrete:-1,0.5:0.3,0.7
-  draws:FILE                   equally weighted numbers in a text file
+  draws:FILE[:COLUMN]          equally weighted draws: one column or row of a text file, a .npy file,
+                               or the named column of a table, as in draws:fit.csv:effect
   LAW:ARGUMENTS                a scipy.stats law with scipy's arguments, such as laplace:0,0.5,
                                t:df=3,scale=0.5, or uniform:-1,3 (loc and scale, so from -1 to 2)
   WEIGHT*PRIOR+WEIGHT*PRIOR    a mixture, in quotes: '0.3*discrete:0+0.7*normal:0,1'
@@ -31,27 +33,16 @@ def parse_prior(text: str) -> Any:
     return Mixture([_law(law) for _, _, law in terms], [parse_number(weight) for weight, _, _ in terms])
 
 
-def parse_number(text: str) -> float:
-    try:
-        return float(text.replace("−", "-"))
-    except ValueError:
-        raise ValueError(f"{text.strip()!r} is not a number; write one such as 0.5 or -1e-3") from None
-
-
-def parse_numbers(text: str) -> list[float]:
-    return [parse_number(word) for word in _words(text)]
-
-
 def _law(text: str) -> Any:
     if not (match := LAW.fullmatch(text)):
         raise ValueError(f"cannot read {text!r}; write a name and its arguments, as in normal:0,1")
     name, arguments = match[1].lower(), match[2] or match[3] or ""
     if name == "draws":
-        return Discrete(parse_numbers(Path(arguments).expanduser().read_text(encoding="utf-8-sig")))
+        return Discrete(read_draws(arguments))
     if name == "discrete":
         points, _, weights = arguments.partition(":")
         return Discrete(parse_numbers(points), parse_numbers(weights) or None)
-    words = [word.rpartition("=") for word in _words(re.sub(r"\s*=\s*", "=", arguments))]
+    words = [word.rpartition("=") for word in words_of(re.sub(r"\s*=\s*", "=", arguments))]
     positional = [parse_number(value) for key, _, value in words if not key]
     named = {key: parse_number(value) for key, _, value in words if key}
     family, expected = (Normal, "mean, sd") if name == "normal" else _scipy_family(name)
@@ -70,7 +61,3 @@ def _scipy_family(name: str) -> tuple[Any, str]:
         raise ValueError(f"there is no prior {name!r}; use normal, discrete, draws or a law of scipy.stats")
     placement = "loc, scale" if isinstance(family, stats.rv_continuous) else "loc"
     return family, f"{family.shapes}, {placement}" if family.shapes else placement
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"[^,\s\[\]]+", text)

@@ -32,5 +32,5 @@ def test_spellings(text, prior):
 
 def test_draws_come_from_a_file(tmp_path):
     path = tmp_path / "my draws.csv"
-    path.write_bytes(b"\xef\xbb\xbf-1\r\n0.5, 2\r\n")
+    path.write_bytes(b"\xef\xbb\xbf-1\r\n0.5\r\n2\r\n")
     assert list(parse_prior(f"draws:{path}").points) == [-1, 0.5, 2]
