@@ -34,12 +34,12 @@ def peak_megabytes(run: Callable[[], object]) -> float:
 
 @cache
 def yardstick(n: int = 800) -> float:
-    """Y: the seconds that compiled policy iteration takes on the standard test, on an n by n grid."""
+    """Y: the seconds of compiled policy iteration on the standard test, with n equal cells and steps."""
     from bench._peers import bell, policy_iteration  # numba is slow to import
 
     heights = bell(n)
-    policy_iteration(bell(10))
-    return seconds(lambda: policy_iteration(heights))
+    policy_iteration(bell(10), 10, 1)
+    return seconds(lambda: policy_iteration(heights, n, 1))
 
 
 def output(name: str) -> Path:

@@ -1,6 +1,7 @@
 """Textbook solvers of the standard test, compiled with numba.
 
-Both take Crank–Nicolson steps, after two implicit ones, on a uniform n by n grid in (t, π).
+All take Crank–Nicolson steps, after two implicit ones, on equal cells in π. Step k of `steps` ends
+(k/steps)^grading of the way back from the horizon; a grading of 3 needs a tenth as many as equal steps.
 """
 
 import numba
@@ -23,12 +24,16 @@ def obstacle(n):
 
 
 @compiled
-def assemble(step, heights, value, coupling, rhs):
-    """Fill in the system (1 + 2c)·v[i] - c·(v[i-1] + v[i+1]) = rhs of a step, counted from the horizon."""
+def timing(step, steps, grading):
+    """A step's earlier time, its length and its implicit share."""
+    before, after = (step / steps) ** grading, ((step + 1) / steps) ** grading
+    return HORIZON * (1 - after), HORIZON * (after - before), 1.0 if step < 2 else 0.5
+
+
+@compiled
+def assemble(t, dt, theta, heights, value, coupling, rhs):
+    """Fill in the system (1 + 2c)·v[i] - c·(v[i-1] + v[i+1]) = rhs of a step."""
     n = len(value) - 1
-    dt = HORIZON / n
-    t = HORIZON - (step + 1) * dt
-    theta = 1.0 if step < 2 else 0.5
     implicit = theta * dt * n * n / (2 * (1 + t))
     explicit = (1 - theta) * dt * n * n / (2 * (1 + t + dt))
     for i in range(1, n):
@@ -38,14 +43,14 @@ def assemble(step, heights, value, coupling, rhs):
 
 
 @compiled
-def policy_iteration(heights):
+def policy_iteration(heights, steps, grading):
     """The risk, with each step solved exactly by Howard's method from the last contact set."""
     n = len(heights) - 1
     payoff, value = obstacle(n), obstacle(n)
     coupling, rhs, ratio, partial = np.zeros((4, n + 1))
     contact = np.arange(n + 1) != n // 2
-    for step in range(n):
-        assemble(step, heights, value, coupling, rhs)
+    for step in range(steps):
+        assemble(*timing(step, steps, grading), heights, value, coupling, rhs)
         moved = True
         while moved:
             last_ratio = last_partial = 0.0
@@ -71,13 +76,13 @@ def policy_iteration(heights):
 
 
 @compiled
-def textbook_psor(heights, omega, last_update):
+def textbook_psor(heights, steps, grading, omega, last_update):
     """The risk, with each step swept in natural order until no node moves by more than `last_update`."""
     n = len(heights) - 1
     payoff, value = obstacle(n), obstacle(n)
     coupling, rhs = np.zeros((2, n + 1))
-    for step in range(n):
-        assemble(step, heights, value, coupling, rhs)
+    for step in range(steps):
+        assemble(*timing(step, steps, grading), heights, value, coupling, rhs)
         relaxed = omega / (1 + 2 * coupling)
         update = np.inf
         while update > last_update:
@@ -88,3 +93,39 @@ def textbook_psor(heights, omega, last_update):
                 update = max(update, abs(left - value[i]))
                 value[i] = left
     return value[n // 2]
+
+
+@compiled
+def tailored(heights, steps, grading):
+    """The risk, and the lower boundary after each step, by every trick that this one test allows.
+
+    By symmetry only the gain g - v below the kink is solved, and only where it is positive: elimination runs
+    outwards from the kink until it meets contact. Smooth fit then places the boundary between two nodes.
+    """
+    n = len(heights) - 1
+    kink = edge = n // 2
+    gain, rate, ratio, partial = np.zeros((4, kink + 1))
+    lower = np.empty(steps)
+    for step in range(steps):
+        t, dt, theta = timing(step, steps, grading)
+        implicit, explicit = theta * dt, (1 - theta) * dt
+        scale = implicit * n * n / (2 * (1 + t))
+        c = 2 * scale * heights[kink] ** 2
+        ratio[kink] = c / (1 + c)
+        partial[kink] = (gain[kink] + explicit * rate[kink] - implicit * COST + c / n) / (1 + c)
+        for i in range(kink - 1, 0, -1):
+            c = scale * heights[i] ** 2
+            inverse = 1 / (1 + c * (2 - ratio[i + 1]))
+            ratio[i] = c * inverse
+            partial[i] = (gain[i] + explicit * rate[i] - implicit * COST + c * partial[i + 1]) * inverse
+            if i < edge and partial[i] <= 0:
+                edge = i + 1
+                break
+        outer, inverse = 0.0, 1 / implicit
+        for i in range(edge, kink + 1):
+            outer = partial[i] + ratio[i] * outer
+            rate[i] = (outer - gain[i] - explicit * rate[i]) * inverse
+            gain[i] = outer
+        variance = heights[edge - 1] ** 2 / (1 + t)
+        lower[step] = (edge - 0.5) / n - gain[edge] * variance * n / (2 * COST)
+    return 0.5 - gain[kink], lower

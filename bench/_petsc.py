@@ -1,6 +1,6 @@
 """The textbook discretisation of `_peers`, with each step solved by PETSc's `vinewtonrsls`.
 
-This runs in PETSc's own environment: `python _petsc.py N` prints the risk and the seconds as JSON.
+This runs in PETSc's own environment: `python _petsc.py N STEPS GRADING` prints the risk and seconds as JSON.
 """
 
 import json
@@ -14,10 +14,11 @@ from petsc4py import PETSc
 COST, HORIZON = 0.05, 1.0
 
 
-def solve(n, preconditioner):
+def solve(n, steps, grading, preconditioner):
     pi = np.arange(1, n) / n
-    normal, size, dt = NormalDist(), n - 1, HORIZON / n
-    diffusion = np.array([normal.pdf(normal.inv_cdf(p)) for p in pi]) ** 2 * dt * n * n / 2
+    normal, size = NormalDist(), n - 1
+    times = HORIZON * (1 - np.linspace(0, 1, steps + 1) ** grading)
+    variance = np.array([normal.pdf(normal.inv_cdf(p)) for p in pi]) ** 2 * n * n / 2
     columns = (np.arange(size)[:, None] + [-1, 0, 1]).astype(PETSc.IntType).ravel()[1:-1]
     starts = np.clip(3 * np.arange(size + 1) - 1, 0, columns.size).astype(PETSc.IntType)
     entries, identity = np.zeros((size, 3)), np.array([0.0, 1.0, 0.0])
@@ -40,8 +41,9 @@ def solve(n, preconditioner):
     snes.setErrorIfNotConverged(True)
 
     start = time.perf_counter()
-    for step in range(n):
-        t, theta = HORIZON - (step + 1) * dt, 1.0 if step < 2 else 0.5
+    for step in range(steps):
+        t, dt, theta = times[step + 1], times[step] - times[step + 1], 1.0 if step < 2 else 0.5
+        diffusion = variance * dt
         old = value.array_r
         curvature = np.convolve(old, [1, -2, 1], "same")
         rhs.array[:] = -(old + (1 - theta) / (1 + t + dt) * diffusion * curvature + COST * dt)
@@ -54,5 +56,5 @@ def solve(n, preconditioner):
 
 if __name__ == "__main__":
     # On a tridiagonal matrix the incomplete factorisation is exact, and may be the faster.
-    runs = [solve(int(sys.argv[1]), preconditioner) for preconditioner in ("lu", "ilu") * 2]
+    runs = [solve(*map(int, sys.argv[1:]), preconditioner) for preconditioner in ("lu", "ilu") * 2]
     print(json.dumps(min(runs, key=lambda run: run["seconds"])))

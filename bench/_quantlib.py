@@ -31,6 +31,12 @@ def finite_differences(n_space, n_time):
     return lambda process: ql.FdBlackScholesVanillaEngine(process, n_time, n_space)
 
 
+def extrapolated(n_space, n_time, option):
+    """A pricer that takes one Richardson step in time, which removes the engine's first-order error."""
+    coarse, fine = (pricer(finite_differences(n_space, n), **option) for n in (n_time // 2, n_time))
+    return lambda: 2 * fine() - coarse()
+
+
 def fixed_point(scheme):
     return lambda process: ql.QdFpAmericanEngine(process, scheme)
 

@@ -1,4 +1,4 @@
-"""The standard test on a 1600 by 1600 grid, beside other solvers of the same inequality.
+"""The standard test beside other solvers of the same inequality: each at its best, and on one grid.
 
 PETSc joins in if PETSC_PYTHON names an interpreter that has petsc4py:
 
@@ -6,81 +6,152 @@ PETSc joins in if PETSC_PYTHON names an interpreter that has petsc4py:
     PETSC_PYTHON=~/petsc/bin/python make bench
 """
 
-import dataclasses
-import itertools
 import json
 import os
 import subprocess
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+from scipy.special import logit
 
 import freeboundary as fb
+from bench import _peers
 from bench._measure import seconds, yardstick
-from bench._peers import bell, policy_iteration, textbook_psor
-from bench._solving import STANDARD, solve_row, solve_seconds
+from bench._peers import policy_iteration, tailored, textbook_psor
+from bench._solving import STANDARD, errors, solve_row, solve_seconds
 
 N = 1600
-OMEGAS, STOPS = (1.75, 1.8, 1.83, 1.86, 1.9), (1e-6, 1e-7, 1e-8, 1e-9, 1e-10)
-DEFAULT, PLAIN = "freeboundary", "freeboundary, PSOR(predictor=False)"
-EQUAL, BY_TOL = "freeboundary, at the peers' risk error", "freeboundary, choosing its own grids"
-PLAIN_EQUAL = "freeboundary, plain PSOR at the peers' risk error"
-POLICY, PETSC = "policy iteration (numba)", "PETSc vinewtonrsls"
-STRICT, TUNED = "textbook PSOR (numba), last update 1e-10", "textbook PSOR (numba), best settings"
+RISK_ERROR, BOUNDARY_ERROR = 5e-6, 1e-4
+CUBIC = 3
+SIZES = [4 * round(10 * 1.12**k) for k in range(45)]
+CELLS_PER_STEP = (1, 2, 3, 4, 6, 8, 12)
+OMEGAS, STOPS = (1.75, 1.8, 1.85, 1.9, 1.93, 1.96), (1e-5, 1e-6, 1e-7, 1e-8, 1e-9, 1e-10)
+DEFAULT, PLAIN, BY_TOL = "freeboundary", "freeboundary, PSOR(predictor=False)", "freeboundary, tol=1e-4"
+POLICY, PSOR, PETSC = "policy iteration (numba)", "textbook PSOR (numba)", "PETSc vinewtonrsls"
+TAILORED, RICHARDSON = "a solver for this test alone (numba)", ", with a Richardson step"
+bell = cache(_peers.bell)
+
+
+class Run(NamedTuple):
+    seconds: float
+    error: float
+    settings: str = ""
+
+
+def _risk_error(risk):
+    return abs(risk / STANDARD["risk"] - 1)
+
+
+def _grids(error: Callable[[int, int], float], target):
+    """For each shape, the least grid that meets the target along with the next two, and so not by luck."""
+    for shape in CELLS_PER_STEP:
+        met = []
+        for grid in ((n, 2 * max(n // shape // 2, 4)) for n in SIZES):
+            met = [*met, grid] if error(*grid) <= target else []
+            if len(met) == 3:
+                yield met[0]
+                break
+
+
+def _fastest(solve, error=_risk_error, target=RISK_ERROR):
+    grids = _grids(lambda *grid: error(solve(*grid)), target)
+    return min(Run(seconds(partial(solve, *g), 0.1), error(solve(*g)), "{} by {}".format(*g)) for g in grids)
+
+
+def _extrapolated(risk):
+    return lambda n, steps: (4 * risk(n, steps) - risk(n // 2, steps // 2)) / 3
+
+
+def _ours(lcp, n, steps):
+    return solve_row(STANDARD, fb.CrankNicolson(n, steps, lcp=lcp)).risk
+
+
+def _policy(n, steps):
+    return policy_iteration(bell(n), steps, CUBIC)
+
+
+def _tailored(n, steps):
+    return tailored(bell(n), steps, CUBIC)
+
+
+def _boundary_error(solved):
+    _, lower = solved
+    curve = CubicSpline(np.arange(1, lower.size + 1) / lower.size, lower)
+    found = logit(curve((1 - np.array(STANDARD["t"])) ** (1 / CUBIC)))
+    return np.abs(found - STANDARD["lower_log_odds"]).max()
+
+
+def _psor(n, steps, grading, stops):
+    """The fastest ω and stopping rule that add at most a tenth to the error of the grid itself."""
+    allowed = 1.1 * _risk_error(policy_iteration(bell(n), steps, grading))
+    runs = []
+    for stop in stops:
+        for omega in OMEGAS:
+            solve = partial(textbook_psor, bell(n), steps, grading, omega, stop)
+            if (error := _risk_error(solve())) <= allowed:
+                settings = f"{n} by {steps}, ω = {omega}, stop at {stop:g}"
+                runs.append(Run(seconds(solve, 0.05), error, settings))
+    return min(runs)
+
+
+def _petsc(n, steps, grading):
+    script = Path(__file__).with_name("_petsc.py")
+    words = [os.environ["PETSC_PYTHON"], script, *map(str, (n, steps, grading))]
+    found = json.loads(subprocess.check_output(words))
+    return Run(found["seconds"], _risk_error(found["risk"]), f"{n} by {steps}")
+
+
+def _by_tol(measure):
+    return Run(solve_seconds(STANDARD, tol=1e-4), errors(STANDARD, tol=1e-4)[measure])
 
 
 @cache
-def race():
-    """Each solver's seconds, risk and settings."""
-    results = {}
+def at_equal_error():
+    """Each solver on its best grid, with graded steps."""
+    runs = {
+        BY_TOL: _by_tol("risk error"),
+        DEFAULT: _fastest(partial(_ours, fb.PSOR())),
+        PLAIN: _fastest(partial(_ours, fb.PSOR(predictor=False))),
+    }
+    for name, risk in ((POLICY, _policy), (TAILORED, lambda *grid: _tailored(*grid)[0])):
+        runs |= {name: _fastest(risk), name + RICHARDSON: _fastest(_extrapolated(risk))}
+    grids = list(_grids(lambda *grid: _risk_error(_policy(*grid)), RISK_ERROR))
+    runs[PSOR] = min(_psor(*grid, CUBIC, STOPS) for grid in grids[:4])
+    if "PETSC_PYTHON" in os.environ:
+        runs[PETSC] = min(_petsc(*grid, CUBIC) for grid in grids)
+    return runs
+
+
+@cache
+def on_one_grid():
+    """N by N, where the peers take equal steps."""
+    runs = {}
     for name, lcp in ((DEFAULT, fb.PSOR()), (PLAIN, fb.PSOR(predictor=False))):
         method = fb.CrankNicolson(N, N, lcp=lcp)
-        results[name] = solve_seconds(STANDARD, method), solve_row(STANDARD, method).risk, ""
-    heights = bell(N)
-    exact = policy_iteration(heights)
-    results[POLICY] = yardstick(N), exact, ""
-    results |= _at_equal_error(abs(exact - STANDARD["risk"]))
-    textbook_psor(bell(10), 1.0, 1e-6)
-    trials = {(omega, stop): _textbook(heights, omega, stop) for omega in OMEGAS for stop in STOPS}
-    results[STRICT] = min(trials[omega, 1e-10] for omega in OMEGAS)
-    # The fastest settings that add no more than a tenth to the error of the peer's own grid.
-    allowed = abs(exact - STANDARD["risk"]) / 10
-    results[TUNED] = min(trial for trial in trials.values() if abs(trial[1] - exact) <= allowed)
-    if python := os.environ.get("PETSC_PYTHON"):
-        printed = subprocess.check_output([python, Path(__file__).with_name("_petsc.py"), str(N)])
-        petsc = json.loads(printed)
-        results[PETSC] = petsc["seconds"], petsc["risk"], "direct solves, no line search"
-    return results
+        runs[name] = Run(solve_seconds(STANDARD, method), errors(STANDARD, method)["risk error"])
+    runs[POLICY] = Run(yardstick(N), _risk_error(policy_iteration(bell(N), N, 1)))
+    runs[PSOR] = _psor(N, N, 1, STOPS[-1:])
+    if "PETSC_PYTHON" in os.environ:
+        runs[PETSC] = _petsc(N, N, 1)
+    return runs
 
 
-def _at_equal_error(error):
-    """Our nodes all lie near the continuation region, so a coarser grid matches the peers' error."""
-    grids = (fb.CrankNicolson(n, n) for n in itertools.count(100, 50))
-    grid = next(grid for grid in grids if abs(solve_row(STANDARD, grid).risk - STANDARD["risk"]) <= error)
-    plain = dataclasses.replace(grid, lcp=fb.PSOR(predictor=False))
-    size = f"n = {grid.n_space}"
-    return {
-        EQUAL: (solve_seconds(STANDARD, grid), solve_row(STANDARD, grid).risk, size),
-        PLAIN_EQUAL: (solve_seconds(STANDARD, plain), solve_row(STANDARD, plain).risk, size),
-        BY_TOL: (solve_seconds(STANDARD, tol=1e-4), solve_row(STANDARD, tol=1e-4).risk, "tol = 1e-4"),
-    }
-
-
-def _textbook(heights, omega, stop):
-    solve = partial(textbook_psor, heights, omega, stop)
-    return seconds(solve, 0.3), solve(), f"ω = {omega}, stop at {stop:g}"
+def _table(runs, title):
+    ours = next(iter(runs.values())).seconds
+    rows = [
+        {"solver": name, "ms": 1e3 * took, "relative time": took / ours, "error": error, "settings": settings}
+        for name, (took, error, settings) in runs.items()
+    ]
+    return fb.Table.from_records(rows, title, 3, {"error": ".1e"})
 
 
 def run():
-    results = race()
-    rows = [
-        {
-            "solver": name,
-            "ms": 1e3 * took,
-            "relative time": took / results[DEFAULT][0],
-            "risk error": abs(risk / STANDARD["risk"] - 1),
-            "settings": settings,
-        }
-        for name, (took, risk, settings) in results.items()
-    ]
-    missing = "" if PETSC in results else " (set PETSC_PYTHON to include PETSc)"
-    yield fb.Table.from_records(rows, f"The standard test on {N} by {N}{missing}", 4, {"risk error": ".1e"})
+    missing = "" if "PETSC_PYTHON" in os.environ else " (set PETSC_PYTHON to include PETSc)"
+    yield _table(at_equal_error(), f"The risk to {RISK_ERROR:g}{missing}")
+    boundaries = _fastest(_tailored, _boundary_error, BOUNDARY_ERROR)
+    yield _table({BY_TOL: _by_tol("boundary error"), TAILORED: boundaries}, "The boundaries to 1e-4")
+    yield _table(on_one_grid(), f"The risk on {N} by {N}{missing}")

@@ -33,19 +33,22 @@ def _row(solver, settings, run):
     return {"solver": solver, "settings": settings, "error": abs(prices[0] - PUT["price"]), "ms": 1e3 * took}
 
 
-def _on_grid(n_space, n_time):
-    return quantlib.pricer(quantlib.finite_differences(n_space, n_time), **PUT["option"])
-
-
 def _on_best_grid(target):
-    """QuantLib's error is a/n_time + b/n_space², both of one sign, so time should get two thirds of it."""
-    a = 1000 * abs(_on_grid(800, 500)() - _on_grid(800, 1000)())
-    b = 200**2 * abs(_on_grid(200, 1000)() - _on_grid(800, 1000)()) * 16 / 15
-    for scale in itertools.count(1, 0.05):
-        grid = round(math.sqrt(3 * b * scale / target)), round(1.5 * a * scale / target)
-        row = _row("QuantLib finite differences", "{} by {}".format(*grid), _on_grid(*grid))
-        if row["error"] <= target:
-            return row
+    """After a Richardson step in time QuantLib's error is b/n_space², until steps so few that they ring."""
+    coarse, fine = (quantlib.extrapolated(n, 800, PUT["option"])() for n in (200, 400))
+    b = abs(coarse - fine) * 200**2 * 4 / 3
+    rows = []
+    for steps_per_cell in (0.5, 0.7, 1):
+        for margin in itertools.count(1.05, 0.05):
+            n_space = round(margin * math.sqrt(b / target))
+            grid = n_space, 2 * round(steps_per_cell * n_space / 2)
+            run = quantlib.extrapolated(*grid, PUT["option"])
+            if abs(run() - PUT["price"]) <= target:
+                rows.append(_row("QuantLib finite differences, Richardson", "{} by {}".format(*grid), run))
+                break
+            if margin > 1.5:
+                break
+    return min(rows, key=lambda row: row["ms"])
 
 
 def _race():

@@ -14,13 +14,13 @@ def _ratios():
     yield "finite differences to 1e-6 / Y", solve_seconds(STANDARD, tol=1e-6) / y, 5
     yield "integral equations to 1e-9 / Y", solve_seconds(STANDARD, fb.IntegralEquation(), 1e-9) / y, 1 / 2
 
-    took = {name: result[0] for name, result in peers.race().items()}
-    for peer, most in ((peers.POLICY, 1 / 2), (peers.PETSC, 1 / 50), (peers.STRICT, 1 / 50)):
+    took = {name: run.seconds for name, run in peers.on_one_grid().items()}
+    for peer, most in ((peers.POLICY, 1 / 2), (peers.PETSC, 1 / 50), (peers.PSOR, 1 / 50)):
         if peer in took:
             yield f"1600 by 1600 / {peer}", took[peers.DEFAULT] / took[peer], most
-    yield f"at equal risk error / {peers.POLICY}", took[peers.EQUAL] / took[peers.POLICY], 1 / 2
-    for peer in (peers.STRICT, peers.TUNED):
-        yield f"plain PSOR at equal risk error / {peer}", took[peers.PLAIN_EQUAL] / took[peer], 1 / 5
+    took = {name: run.seconds for name, run in peers.at_equal_error().items()}
+    yield f"at equal risk error / {peers.POLICY}", took[peers.DEFAULT] / took[peers.POLICY], 1 / 2
+    yield f"plain PSOR at equal risk error / {peers.PSOR}", took[peers.PLAIN] / took[peers.PSOR], 1 / 5
 
     for method, most in ((fb.CrankNicolson(), 2), (fb.IntegralEquation(), 10)):
         slowest, name = max((solve_seconds(row, method, 1e-4, 0.2), name) for name, row in ROWS.items())
