@@ -1,5 +1,6 @@
 """Backward recursion for a test whose data are seen only at given times."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,14 +12,15 @@ from scipy.special import expit
 
 from _freeboundary.recursions.looks import Look, Wait
 from freeboundary.arrays import Floats
-from freeboundary.methods.results import ConvergenceError, ErrorEstimate, SequentialResult, Work
+from freeboundary.methods.results import ErrorEstimate, SequentialResult, Work
+from freeboundary.numerics.refinement import refine
 from freeboundary.problems.filtering import posterior_at, signal_at
 from freeboundary.problems.looks import locate
 from freeboundary.problems.standard import StandardTest
 
-# Each level: the accuracy of the interpolation, and the standard deviations that one Gauss rule spans.
-LEVELS = ((1e-4, 9.0), (1e-5, 7.5), (1e-7, 6.5), (1e-9, 5.5), (1e-11, 4.5), (1e-13, 3.5))
-# What two levels cannot see, since they share it: rounding and the filter's own error.
+# Each holds the accuracy of the interpolation, and the standard deviations that one Gauss rule spans.
+RESOLUTIONS = ((1e-4, 9.0), (1e-5, 7.5), (1e-7, 6.5), (1e-9, 5.5), (1e-11, 4.5), (1e-13, 3.5))
+# What two resolutions cannot see, since they share it: rounding and the filter's own error.
 SHARED_ERROR = 1e-10
 # Under heavy tails the boundaries at t = 0 are limits, taken at this fraction of the first look.
 ALMOST_ZERO = 1e-12
@@ -31,15 +33,13 @@ class Recursion:
     tightest_tol: ClassVar[float] = 1e-9
 
     def run(self, problem: StandardTest, tol: float) -> SequentialResult:
-        levels = [level for level in LEVELS if level[0] <= 100 * tol]
-        coarse = Rounds(problem, *levels[0])
-        for grids, level in enumerate(levels[1:], start=2):
-            fine = Rounds(problem, *level)
-            error = fine.distance(coarse)
-            if max(error) <= tol:
-                return fine.result(error, grids)
-            coarse = fine
-        raise ConvergenceError(f"the looks were solved to {max(error):.1e}, not {tol:g}; loosen tol to that")
+        return refine(_attempts(problem, tol), lambda result: max(result.estimate()), tol, "the recursion")
+
+
+def _attempts(test: StandardTest, tol: float) -> Iterator[SequentialResult]:
+    solved = (Rounds(test, accuracy, stride) for accuracy, stride in RESOLUTIONS if accuracy <= 100 * tol)
+    for grids, (coarse, fine) in enumerate(itertools.pairwise(solved), start=2):
+        yield fine.result(fine.distance(coarse), grids)
 
 
 class Rounds:

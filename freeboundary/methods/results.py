@@ -8,10 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from freeboundary.arrays import Floats
-
-
-class ConvergenceError(RuntimeError):
-    """A solver could not reach the accuracy that was asked of it."""
+from freeboundary.numerics.refinement import ConvergenceError as ConvergenceError
 
 
 class ErrorEstimate(NamedTuple):

@@ -4,19 +4,21 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial import chebyshev
 from numpy.typing import NDArray
 
+from _freeboundary.numerics import chebyshev
 from freeboundary.arrays import Floats
 
 TERMS = 32
 # Chebyshev points with few bits, so that they can be exact beside a singular end such as 1.
-_NODES = np.round(chebyshev.chebpts1(TERMS) * 2**12) / 2**12
-_TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, TERMS - 1)).T
-_AT_ENDS = chebyshev.chebvander([-1.0, 1.0], TERMS - 1).T
+_NODES = np.round(chebyshev.points(TERMS - 1, ends=False) * 2**12) / 2**12
+_TO_SERIES = chebyshev.to_series(_NODES)
+_AT_ENDS = chebyshev.polynomials([-1.0, 1.0], TERMS - 1).T
 _MEAN_WEIGHTS = _TO_SERIES[:, ::2] @ (1 / (1 - np.arange(0.0, TERMS, 2) ** 2))
 _QUARTERS = np.linspace(0, 1, 5)
 _MOST_PANELS = 50_000
+# Noise fills up to every term as it fills the last two, and a tail below the least is never worth summing.
+_NOISE_TERMS, _LEAST_TAIL = TERMS, 3e-14
 # Logs of masses too small to refine for: beside the rest of a side, in its tail, and in any case.
 _TAIL_DEPTH, _DEPTH = 1500, 1e5
 
@@ -85,7 +87,7 @@ def _try(density: Density, low: Floats, high: Floats) -> _Trial:
     series = (inner - middle[:, None]) @ _TO_SERIES
     series[:, 0] += middle
     size, least, most = np.abs(series), inner.min(axis=1), inner.max(axis=1)
-    error, end_errors = size[:, -3:].max(axis=1), np.abs(series @ _AT_ENDS - values[:, [0, -1]])
+    error, end_errors = chebyshev.tails(series), np.abs(series @ _AT_ENDS - values[:, [0, -1]])
     tolerance = 3e-13 + 2e-15 * np.abs(least) + np.where(least > -746, np.exp(-744 - least), 0)
     rounding = (most - least) * 2**-46 * np.maximum(-low, high) / half
     accurate = (error <= tolerance + rounding / 64) & (end_errors.max(axis=1) <= 20 * (tolerance + rounding))
@@ -116,8 +118,7 @@ def _finest(density: Density, at: Floats, threshold: float) -> Floats:
 def _trimmed(trial: _Trial, low: Floats, high: Floats, chosen: Mask) -> Panels:
     """The chosen panels, without the trailing terms that hold only noise."""
     series, low, high = trial.series[chosen], low[chosen], high[chosen]
-    trailing = np.maximum.accumulate(np.abs(series[:, :0:-1]), axis=1)[:, ::-1]
-    series[:, 1:][trailing <= np.maximum(3 * trial.error[chosen, None], 1e-14)] = 0
+    chebyshev.chop_rows(series, np.maximum(_NOISE_TERMS * trial.error[chosen], _LEAST_TAIL))
     series[:, 0] += np.log(high - low)
     return Panels(low, high, series)
 

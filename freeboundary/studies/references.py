@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from freeboundary.arrays import Floats
 from freeboundary.methods.results import ErrorEstimate
+from freeboundary.numerics import richardson
 from freeboundary.priors.discrete import Discrete
 from freeboundary.problems.late import late_offsets
 from freeboundary.problems.losses import stopping_loss
@@ -72,7 +73,7 @@ def _limit(sizes: Sequence[int], terms: Sequence[Floats]) -> Floats:
     coarse, middle = ((sizes[2] / size) ** ORDERS for size in sizes[:2])
     shrinkage = _largest(first) / _largest(second)
     order = np.interp(np.log(shrinkage), np.log((coarse - middle) / (middle - 1)), ORDERS)
-    return np.asarray(terms[2] + second / ((sizes[2] / sizes[1]) ** order - 1))
+    return np.asarray(terms[2] + richardson.extrapolate([-second, 0 * second], [order], sizes[2] / sizes[1]))
 
 
 def _difference(a: Floats, b: Floats) -> Floats:

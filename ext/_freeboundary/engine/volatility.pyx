@@ -8,7 +8,7 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
 from _freeboundary.filters.filter cimport Sides
-from _freeboundary.numerics.simd cimport Input, Output, vectorised
+from _freeboundary.numerics.chebyshev cimport Basis, basis_of, chop, clenshaw, transform
 
 import numpy as np
 
@@ -19,11 +19,9 @@ cdef enum:
     SLOTS = 4096
 
 cdef Py_ssize_t[RUNGS] DEGREES = [2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96]
-# For each rung, T_k at its points in rising order, as a square matrix that begins at FIRST_COSINE.
-cdef Py_ssize_t[::1] FIRST_COSINE = np.cumsum([0] + [(degree + 1) ** 2 for degree in DEGREES])
-cdef double[::1] COSINES = np.concatenate([
-    np.cos(np.outer(np.linspace(np.pi, 0, degree + 1), np.arange(degree + 1))).ravel() for degree in DEGREES
-])
+cdef Basis[RUNGS] BASES
+for rung_index in range(RUNGS):
+    BASES[rung_index] = basis_of(DEGREES[rung_index], True)
 # A series covers three cells more than was asked, up to this part, so that a nearby mesh can reuse it.
 cdef double SLACK = 0.1
 
@@ -53,39 +51,6 @@ cdef class Fits:
             for field in range(fields):
                 memcpy(&self.store[self.used + head + field * terms], series + field * WIDTH, 8 * terms)
             self.used += head + fields * terms
-
-
-cdef vectorised _transform(Input samples, Input cosines, Output series, Py_ssize_t degree) noexcept nogil:
-    cdef Py_ssize_t j, k
-    cdef double weight
-    for k in range(degree + 1):
-        series[k] = 0
-    for j in range(degree + 1):
-        weight = samples[j] * (2.0 if 0 < j < degree else 1.0) / degree
-        for k in range(degree + 1):
-            series[k] += weight * cosines[j * (degree + 1) + k]
-    series[0] /= 2
-    series[degree] /= 2
-
-
-cdef vectorised _clenshaw(
-    Input series, Py_ssize_t degree, Input offset, double low, double high, Output out, Output spare,
-    Py_ssize_t count,
-) noexcept nogil:
-    """Sum a series of even degree at every offset, two terms to a pass."""
-    cdef Py_ssize_t i, k = degree - 1
-    cdef double scale = 4 / (high - low), shift = -2 * (high + low) / (high - low), twice, later
-    for i in range(count):
-        out[i], spare[i] = series[degree], 0
-    while k > 1:
-        for i in range(count):
-            twice = scale * offset[i] + shift
-            spare[i] = later = series[k] - spare[i] + twice * out[i]
-            out[i] = series[k - 1] - out[i] + twice * later
-        k -= 2
-    for i in range(count):
-        twice = scale * offset[i] + shift
-        out[i] = series[0] - out[i] + twice / 2 * (series[1] - spare[i] + twice * out[i])
 
 
 cdef inline double _log_total(Sides sides) noexcept nogil:
@@ -150,8 +115,7 @@ cdef class Volatility:
                    double* gap, double* cost) noexcept nogil:
         cdef Py_ssize_t field
         for field in range(self.fields):
-            _clenshaw(&self.series[field, 0], degree, offset, low, high, cost if field else gap,
-                      &self.samples[3, 0], count)
+            clenshaw(&self.series[field, 0], degree, low, high, offset, count, cost if field else gap)
 
     cdef void _sample(self, const double* offset, Py_ssize_t count, double* gap, double* cost) noexcept nogil:
         cdef Py_ssize_t i
@@ -190,23 +154,21 @@ cdef class Volatility:
 
     cdef bint _fit_rung(self, Py_ssize_t rung, double low, double high) noexcept nogil:
         cdef Py_ssize_t j, field, degree = DEGREES[rung]
-        cdef double* cosines = &COSINES[FIRST_COSINE[rung]]
         for j in range(degree + 1):
-            self.samples[2, j] = (high + low + (high - low) * cosines[j * (degree + 1) + 1]) / 2
+            self.samples[2, j] = (high + low + (high - low) * BASES[rung].points[j]) / 2
         self._sample(&self.samples[2, 0], degree + 1, &self.samples[0, 0], &self.samples[1, 0])
         for field in range(self.fields):
-            _transform(&self.samples[field, 0], cosines, &self.series[field, 0], degree)
+            transform(&BASES[rung], &self.samples[field, 0], &self.series[field, 0])
         return self._resolved(degree, degree)
 
     cdef bint _resolved(self, Py_ssize_t fitted, Py_ssize_t degree) noexcept nogil:
         """Whether the terms from degree - 1 on are negligible; the error is a tenth of them or less."""
         cdef Py_ssize_t field, k
-        cdef double tail, smallest
+        cdef double smallest
         for field in range(self.fields):
-            tail, smallest = 0, INFINITY
+            smallest = INFINITY
             for k in range(fitted + 1):
                 smallest = min(smallest, self.samples[field, k])
-                tail += fabs(self.series[field, k]) if k >= degree - 1 else 0
-            if not tail <= 10 * self.accuracy * smallest:
+            if chop(&self.series[field, 0], fitted, 10 * self.accuracy * smallest) > degree - 2:
                 return False
         return True

@@ -9,6 +9,8 @@ from _freeboundary.numerics.simd cimport Input, vector_exp, vectorised
 import numpy as np
 from scipy.special import erfcx
 
+from _freeboundary.numerics import chebyshev
+
 
 # Mills' ratio is 1/(u + h) with h = 1/(u + k). For a standard normal less u, given that it is positive,
 # h is the mean and k the second moment over the first. Starting from k, neither suffers any cancellation.
@@ -23,7 +25,7 @@ cdef double[:, ::1] TABLE = _tabulate()
 
 cdef _tabulate():
     """Polynomials for k/w on equal pieces of w = PIVOT/(PIVOT + u), and one more for the end, w = 1."""
-    nodes = (1 + np.polynomial.chebyshev.chebpts1(TERMS)) / 2
+    nodes = (1 + chebyshev.points(TERMS - 1, ends=False)) / 2
     w = (np.arange(PIECES + 1) + nodes[:, None]) / PIECES
     u = PIVOT / w - PIVOT
     direct = 1 / (sqrt(2 / M_PI) / erfcx(u[u < 2] / sqrt(2)) - u[u < 2]) - u[u < 2]

@@ -6,6 +6,7 @@ exp(g)·ρ^-n of a polynomial of degree below n. That bound sizes every rule. Ac
 
 from libc.math cimport INFINITY, ceil, fabs, log, sqrt
 
+from _freeboundary.numerics.chebyshev cimport clenshaw
 from _freeboundary.numerics.gauss cimport LONGEST, Rule, legendre
 from _freeboundary.numerics.simd cimport Input, Output, vectorised
 
@@ -66,20 +67,15 @@ cdef inline double _reach(double slope, double curvature, double drop) noexcept 
 
 cdef vectorised _evaluate(const Panel* panel, double start, double share, int size, Input nodes, Output y,
                           Output log_weight) noexcept nogil:
-    cdef double u[LONGEST]
-    cdef double last[LONGEST]
-    cdef double before[LONGEST]
-    cdef double level = panel.series[0] + log(share), low = panel.low, width = panel.width, term
-    cdef int j, k
+    cdef double v[LONGEST]
+    cdef double level = log(share), low = panel.low, width = panel.width
+    cdef int j
     for j in range(size):
-        y[j] = low + width * (start + share * nodes[j])
-        u[j], last[j], before[j] = 2 * (start + share * nodes[j]) - 1, 0, 0
-    for k in range(panel.terms - 1, 0, -1):
-        term = panel.series[k]
-        for j in range(size):
-            last[j], before[j] = 2 * u[j] * last[j] + (term - before[j]), last[j]
+        v[j] = start + share * nodes[j]
+        y[j] = low + width * v[j]
+    clenshaw(panel.series, panel.terms - 1, 0, 1, v, size, log_weight)
     for j in range(size):
-        log_weight[j] = nodes[size + j] + (level + (u[j] * last[j] - before[j]))
+        log_weight[j] += nodes[size + j] + level
 
 
 cdef bint add_points(const Panel* panel, double t, double least_x, double most_x, double digits,

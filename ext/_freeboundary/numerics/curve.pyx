@@ -8,22 +8,20 @@ from cpython.mem cimport PyMem_RawFree, PyMem_RawRealloc
 from libc.math cimport INFINITY, M_PI, copysign, fabs, sqrt
 from libc.string cimport memcpy
 
+from _freeboundary.numerics.chebyshev cimport Basis, basis_of, tail, transform
 from _freeboundary.numerics.simd cimport Output, vector_exp, vectorised
 
 import numpy as np
 from numpy.polynomial import chebyshev, legendre
 
 
-cdef double POINTS[NODES]
+cdef Basis BASIS = basis_of(NODES - 1, False)
 cdef double GAUSS[NODES]
 cdef double LOG_WEIGHTS[NODES]
-cdef double TO_SERIES[NODES][NODES]
 cdef double TO_POWERS[NODES][NODES]
 
-POINTS = chebyshev.chebpts1(NODES)
 GAUSS = legendre.leggauss(NODES)[0]
 LOG_WEIGHTS = np.log(legendre.leggauss(NODES)[1])
-TO_SERIES = np.linalg.inv(chebyshev.chebvander(POINTS, NODES - 1)).T
 TO_POWERS = [np.pad(chebyshev.cheb2poly(row), (0, NODES - 1 - j)) for j, row in enumerate(np.eye(NODES))]
 
 # A fit that is this good, and that three halvings have failed to improve, has met the noise in its samples.
@@ -79,7 +77,7 @@ cdef class Curve:
         if not low < middle < high:
             return 0
         for i in range(NODES):
-            x[i] = middle + half * POINTS[i]
+            x[i] = middle + half * BASIS.points[i]
         sampler.sample(which, x, values)
         _interpolate(values, &panel, &miss)
         miss -= 1e-15 * (fabs(panel.level) + fabs(panel.tilt))
@@ -130,19 +128,15 @@ cdef class Curve:
 
 cdef vectorised _interpolate(const double* values, Panel* panel, double* miss) noexcept nogil:
     cdef double series[NODES]
-    cdef double base = values[NODES // 2]
     cdef int i, j
+    transform(&BASIS, values, series)
+    panel.level, panel.tilt, panel.bend = series[0], series[1], tail(series, NODES - 1, 2)
     for j in range(NODES):
-        series[j] = panel.powers[j] = 0
-    for i in range(NODES):
-        for j in range(NODES):
-            series[j] += TO_SERIES[i][j] * (values[i] - base)
-    panel.level, panel.tilt, panel.bend = base + series[0], series[1], 0
+        panel.powers[j] = 0
     for i in range(1, NODES):
-        panel.bend += fabs(series[i]) if i > 1 else 0
         for j in range(NODES):
             panel.powers[j] += TO_POWERS[i][j] * series[i]
-    miss[0] = fabs(series[NODES - 1]) + fabs(series[NODES - 2])
+    miss[0] = tail(series, NODES - 1, NODES - 2)
 
 
 cdef inline double _polynomial(const double* c, double z) noexcept nogil:

@@ -1,3 +1,6 @@
+from cpython.exc cimport PyErr_CheckSignals
+
+
 cdef enum:
     # For fewer points than this, winning the GIL back from another thread costs more than the work.
     WORTH_RELEASING = 500
@@ -14,5 +17,6 @@ cdef inline int allow_interrupt(Py_ssize_t* work, Py_ssize_t nodes) except -1 no
     if work[0] > NODES_BETWEEN_LOOKS:
         work[0] = 0
         with gil:
+            PyErr_CheckSignals()  # Enough on the main thread, where the traceback then ends in the kernel.
             raise_if_interrupted()
     return 0

@@ -6,7 +6,7 @@ from typing import ClassVar
 from freeboundary.methods.counts.at_looks import AtLooks
 from freeboundary.methods.counts.result import CountResult
 from freeboundary.methods.counts.watched import Watched
-from freeboundary.methods.results import ConvergenceError
+from freeboundary.numerics.refinement import refine
 from freeboundary.problems.poisson import PoissonTest
 
 
@@ -18,8 +18,4 @@ class CountRecursion:
 
     def run(self, problem: PoissonTest, tol: float) -> CountResult:
         result = AtLooks(problem) if problem.looks else Watched(problem)
-        if (error := result.estimate().value) > tol:
-            raise ConvergenceError(
-                f"rounding leaves the risk good to {error:.1e}, not {tol:g}; loosen tol to that"
-            )
-        return result
+        return refine([result], lambda only: only.estimate().value, tol, "the rounding of counts")

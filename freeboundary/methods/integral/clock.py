@@ -6,6 +6,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from _freeboundary.numerics import chebyshev
 from freeboundary.arrays import Floats
 
 
@@ -54,7 +55,7 @@ class Clock:
 @cache
 def nodes(degree: int) -> Floats:
     """Chebyshev points on [0, 1]."""
-    return np.asarray((1 - np.cos(np.linspace(0, np.pi, degree + 1))) / 2)
+    return np.asarray((1 + chebyshev.points(degree, ends=True)) / 2)
 
 
 def node_phases(early: float, late: float, degree: int) -> Floats:

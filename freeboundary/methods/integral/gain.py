@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebpts1, chebvander
 
+from _freeboundary.numerics import chebyshev
 from freeboundary.arrays import Floats
 from freeboundary.methods.integral import value
 from freeboundary.methods.integral.curves import Curves
@@ -39,25 +39,24 @@ def _values(curves: Curves, t: Floats, log_odds: Floats, tol: float) -> Floats:
         return value.inside(curves, t, log_odds, 0)
     terms = _fit(curves, middle, half, tol)
     values = np.empty(t.size)
-    if max(np.abs(terms[-2:]).max(), np.abs(terms[:, -2:]).max()) > tol / 10:
+    if max(chebyshev.tails(terms).max(), chebyshev.tails(terms.T.copy()).max()) > tol / 10:
         for part in (phase < middle, phase >= middle):
             values[part] = _values(curves, t[part], log_odds[part], tol)
         return values
     lower, upper = curves.test.kink + curves.offsets(t)
     when, where = (phase - middle) / half, (2 * log_odds - lower - upper) / (upper - lower)
     for part in np.array_split(np.arange(t.size), math.ceil(t.size / 4096)):
-        by_state = chebvander(when[part], TIME_TERMS - 1) @ terms
-        values[part] = np.exp(np.vecdot(by_state, chebvander(where[part], terms.shape[1] - 1)))
+        by_state = chebyshev.polynomials(when[part], TIME_TERMS - 1) @ terms
+        values[part] = np.exp(np.vecdot(by_state, chebyshev.polynomials(where[part], terms.shape[1] - 1)))
     return values
 
 
 def _fit(curves: Curves, middle: float, half: float, tol: float) -> Floats:
     """Chebyshev terms of log v, in the phase and in the place between the boundaries."""
-    when = chebpts1(TIME_TERMS)
+    when = chebyshev.points(TIME_TERMS - 1, ends=False)
     t = curves.clock.times(middle + half * when)
     lower, upper = curves.test.kink + curves.offsets(t)[:, :, None]
-    where = chebpts1(math.ceil(8 - math.log(tol) * (1 + np.max(upper - lower) / 5)))
+    where = chebyshev.points(math.ceil(7 - math.log(tol) * (1 + np.max(upper - lower) / 5)), ends=False)
     log_odds = (lower + upper + (upper - lower) * where) / 2
     logs = np.log(value.inside(curves, np.repeat(t, where.size), log_odds.ravel(), 0)).reshape(log_odds.shape)
-    by_time = np.linalg.solve(chebvander(when, when.size - 1), logs)
-    return np.asarray(np.linalg.solve(chebvander(where, where.size - 1), by_time.T).T)
+    return chebyshev.to_series(when).T @ logs @ chebyshev.to_series(where)

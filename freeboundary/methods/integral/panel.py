@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from _freeboundary.integral import potentials
+from _freeboundary.numerics import chebyshev
 from freeboundary.arrays import Floats
-from freeboundary.methods.integral.clock import nodes
 from freeboundary.methods.integral.curves import Curves
 from freeboundary.methods.integral.window import Window
 
@@ -86,5 +86,4 @@ def _allowed(curves: Curves, window: Window, resolution: Resolution) -> float:
 @cache
 def _last_terms(degree: int) -> Floats:
     """Takes values at the nodes to the last coefficient, and a tenth of the one before."""
-    terms = np.linalg.inv(np.polynomial.chebyshev.chebvander(2 * nodes(degree) - 1, degree))
-    return np.asarray(terms[-2:].T * [0.1, 1])
+    return np.asarray(chebyshev.to_series(chebyshev.points(degree, ends=True))[:, -2:] * [0.1, 1])

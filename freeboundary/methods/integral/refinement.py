@@ -1,6 +1,6 @@
 """Error control: solve twice, at two resolutions, and take their distance as the finer one's error."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -13,7 +13,8 @@ from freeboundary.methods.integral.march import march_adaptively, march_along
 from freeboundary.methods.integral.panel import Resolution
 from freeboundary.methods.integral.settling import NEVER
 from freeboundary.methods.integral.window import Window, choose_window
-from freeboundary.methods.results import ConvergenceError, ErrorEstimate, Work
+from freeboundary.methods.results import ErrorEstimate, Work
+from freeboundary.numerics.refinement import refine
 from freeboundary.problems.late import late_offsets
 from freeboundary.problems.standard import StandardTest
 
@@ -37,6 +38,10 @@ def own_edges(curves: Curves, window: Window) -> tuple[float, ...]:
 
 
 def solve_to(test: StandardTest, tol: float) -> Solved:
+    return refine(_attempts(test, tol), lambda solved: max(solved.estimate()), tol, "the integral equations")
+
+
+def _attempts(test: StandardTest, tol: float) -> Iterator[Solved]:
     grids = iterations = 0
     for tightening in TIGHTENINGS:
         resolution = Resolution.meeting(tightening * min(tol, LOOSEST))
@@ -53,14 +58,9 @@ def solve_to(test: StandardTest, tol: float) -> Solved:
         # Two risks can agree by chance, so a share of the boundaries' gap is a floor under theirs.
         risk_gap = max(relative_gap(value.risk(coarse.curves, final), risk), gap / 100)
         error = ErrorEstimate(risk_gap + early_risk + shared, gap + early_limit + shared)
-        if max(error) <= tol:
-            n_time = len(edges) * fine.curves.degree
-            work = Work(0, n_time, grids, n_time, iterations)
-            return Solved(fine.curves, window, risk, partial(ErrorEstimate, *error), work)
-    raise ConvergenceError(
-        f"the integral equations reached an estimated error of {max(error):.1e}, not tol={tol:g}; "
-        "raise tol above that"
-    )
+        n_time = len(edges) * fine.curves.degree
+        work = Work(0, n_time, grids, n_time, iterations)
+        yield Solved(fine.curves, window, risk, partial(ErrorEstimate, *error), work)
 
 
 def boundary_gap(found: Curves, best: Curves, window: Window) -> float:

@@ -1,0 +1,48 @@
+import math
+
+import numpy as np
+import pytest
+
+import freeboundary as fb
+from _freeboundary.numerics import chebyshev
+from freeboundary.numerics import richardson
+from freeboundary.numerics.refinement import refine
+
+
+def test_refining_stops_at_the_first_attempt_within_tol():
+    attempts = iter([0.5, math.nan, 0.1, 0.01])
+    assert refine(attempts, float, 0.1, "it") == 0.1
+    assert list(attempts) == [0.01]
+
+
+@pytest.mark.parametrize(
+    ("errors", "message"), [([0.5, 0.2, math.nan, 0.3], "error of 2.0e-01, not tol=0.1"), ([], "no estimate")]
+)
+def test_a_miss_names_the_best_error(errors, message):
+    with pytest.raises(fb.ConvergenceError, match=f"^the solver .*{message}"):
+        refine(errors, float, 0.1, "the solver")
+
+
+def test_rombergs_weights():
+    assert richardson.weights([]) == [1]
+    assert richardson.weights([2, 4, 3]) * 315 == pytest.approx([-1, 28, -224, 512])
+
+
+@pytest.mark.parametrize("ratio", [2, 1.5])
+def test_extrapolation_cancels_its_powers_and_uses_the_finest_grids(ratio):
+    step = ratio ** -np.arange(5.0)[:, None, None]
+    limit = np.arange(6.0).reshape(2, 3)
+    values = limit + step**1.5 - 7 * step**3
+    values[0] = np.nan
+    assert richardson.extrapolate(values, (1.5, 3), ratio) == pytest.approx(limit, abs=1e-13)
+
+
+@pytest.mark.parametrize("ends", [False, True])
+def test_a_chebyshev_fit_is_chopped_to_its_tolerance(ends):
+    points, x = chebyshev.points(24, ends), np.linspace(-1, 1, 101)
+    assert (points[-1] == 1) == ends
+    series = np.array([np.exp(points), np.abs(points)]) @ chebyshev.to_series(points)
+    assert list(chebyshev.tails(series) < 1e-14) == [True, False]
+    chebyshev.chop_rows(series, np.full(2, 1e-6))
+    assert np.count_nonzero(series[0]) == 8
+    assert chebyshev.polynomials(x, 24) @ series[0] == pytest.approx(np.exp(x), abs=1e-6)
