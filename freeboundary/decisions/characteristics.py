@@ -1,6 +1,7 @@
 """How often a rule accepts H1, and how long it takes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,7 +35,29 @@ class OperatingCharacteristics(Tabulated):
     risk: float | None
     """Over the prior: `expected_loss` plus the expected cost of waiting."""
     _law: StoppingLaw
-    _drift_name: str
+    _procedure: Procedure
+    _tol: float
+
+    @property
+    def crossed_upper(self) -> Floats:
+        """The probability of reaching the upper boundary: `power` without the paths that end undecided."""
+        return self._powers[0]
+
+    @property
+    def crossed_lower(self) -> Floats:
+        """The probability of reaching the lower boundary."""
+        return 1 - self._powers[1]
+
+    @property
+    def undecided(self) -> Floats:
+        """The probability of being still between the boundaries at the end."""
+        return np.maximum(self._powers[1] - self._powers[0], 0)
+
+    @cached_property
+    def _powers(self) -> list[Floats]:
+        """The power if the undecided paths accept H0, and if they accept H1."""
+        others = (self._procedure.with_undecided(verdict) for verdict in ("H0", "H1"))
+        return [_score(other, self.drift, self._tol).power if other else self.power for other in others]
 
     def stopped_by(self, t: ArrayLike, verdict: str | None = None) -> Floats:
         """The probability of a verdict by time t: "accept H0", "accept H1" or either.
@@ -59,6 +82,8 @@ class OperatingCharacteristics(Tabulated):
 
     def table(self) -> Table:
         columns = {"power": self.power, "expected_time": self.expected_time}
+        if self._procedure.with_undecided("H0"):
+            columns |= {name: getattr(self, name) for name in ("crossed_lower", "undecided", "crossed_upper")}
         if self.drift is None:
             columns |= {"expected_loss": np.array(self.expected_loss), "risk": np.array(self.risk)}
         else:
@@ -79,7 +104,7 @@ class OperatingCharacteristics(Tabulated):
         order = np.argsort(self.drift, axis=None)
         ylabel = "probability of accepting H1" if what == "power" else "expected time to a verdict"
         curve = {label: getattr(self, what).ravel()[order]}
-        return draw_curves(ax, self._drift_name, ylabel, self.drift.ravel()[order], curve)
+        return draw_curves(ax, self._procedure.drift_name, ylabel, self.drift.ravel()[order], curve)
 
 
 def operating_characteristics(
@@ -95,9 +120,13 @@ def operating_characteristics(
     if not TIGHTEST_TOL <= tol < 1:
         raise ValueError(f"tol must lie between {TIGHTEST_TOL:g} and 1, not at {tol:g}")
     drifts = None if drift is None else procedure.checked_drifts(drift).copy()
-    test = procedure.needs_prior() if drifts is None else None
     if drifts is not None and not drifts.size:
         raise ValueError("drift is empty; give at least one, or None for the average over the prior")
+    return _score(procedure, drifts, tol)
+
+
+def _score(procedure: Procedure, drifts: Floats | None, tol: float) -> OperatingCharacteristics:
+    test = procedure.needs_prior() if drifts is None else None
     law, loss = _law_and_loss(procedure, drifts, min(tol, 1e-4))
     times, masses = law.nodes()
     by_verdict = masses.sum(axis=-1)
@@ -110,7 +139,7 @@ def operating_characteristics(
     power = (by_verdict[:, 1] / totals).reshape(shape)[()]
     time = ((masses @ times).sum(axis=1) / totals).reshape(shape)[()]
     risk = None if test is None or loss is None else loss + test.cost * float(time)
-    return OperatingCharacteristics(drifts, power, time, loss, risk, law.over(totals), procedure.drift_name)
+    return OperatingCharacteristics(drifts, power, time, loss, risk, law.over(totals), procedure, tol)
 
 
 def _law_and_loss(

@@ -115,6 +115,10 @@ class Procedure(ABC):
             return Stop(float(due[i]), bool(x[index[i]] >= upper[i]))
         return None
 
+    def with_undecided(self, verdict: str) -> "Procedure | None":
+        """The same with "H0" or "H1" for the paths that end between the boundaries; None if none can."""
+        return None
+
     def needs_prior(self) -> SequentialTest | PoissonTest:
         if self.test is None:
             raise ValueError("a Rule has no prior to average over; give drift")

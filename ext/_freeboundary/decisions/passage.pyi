@@ -1,4 +1,13 @@
+import numpy as np
+from numpy.typing import NDArray
+
 from freeboundary.arrays import Floats
 
-def rates(edges: Floats, shapes: Floats, tol: float) -> Floats: ...
+class Passage:
+    rate: Floats
+    def __init__(
+        self, edges: Floats, shapes: Floats, firsts: NDArray[np.intp], tol: float, coarser: Passage | None
+    ) -> None: ...
+    def survival(self, x: Floats) -> Floats: ...
+
 def tally(edges: Floats, rate: Floats, logs: Floats, tol: float) -> tuple[Floats, Floats, Floats]: ...

@@ -4,9 +4,14 @@ The density of leaving through boundary y at time t is R(t)/t times the density 
 rate R does not depend on the drift. A bridge from the origin to a point on a boundary has certainly left by
 then, which gives Fortet's equation 1 = Σ ∫ R(s)/s · (the bridge's density at (s, y(s))) ds. It is solved by
 collocation with a polynomial on each panel, and needs no derivative of the boundaries.
+
+In terms of the slope u = y/s, the bridge's density is a bell of variance 1/s - 1/t around the target's slope.
+Where that bell is wide, a whole family of panels acts through one set of nodes, as a source and as a target.
 """
 
-from libc.math cimport M_PI, fabs, log, sqrt
+from libc.math cimport INFINITY, M_PI, fabs, log, sqrt
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy
 
 from _freeboundary.numerics.interrupt cimport allow_interrupt
 from _freeboundary.numerics.simd cimport Input, Output, vector_exp, vectorised
@@ -34,6 +39,26 @@ TAIL = [legendre.poly2leg([0] * k + [1])[k] / scale for k, scale in ((TERMS - 2,
 
 # The change in the kernel's exponent that one Gauss rule copes with.
 cdef double STEEP = 25
+# The ratio of roots over which it copes with a rise like exp(-1/lag). Beyond that it still gets five digits,
+# which is enough where the kernel's exponent is within FAINT of vanishing.
+cdef double RISE = 4, FAINT = 16
+# The standard deviations of the bell that a panel's nodes can integrate, and that a family's can interpolate.
+cdef double INTEGRATED = 8, INTERPOLATED = 3
+
+cdef double BARYCENTRIC[NODES]
+BARYCENTRIC = 1 / legendre.legval(legendre.leggauss(NODES)[0], legendre.legder([0] * NODES + [1]))
+
+
+cdef struct Nodes:
+    # A panel or a family as it looks from afar.
+    double start
+    double end
+    double spread  # The greater of the two sides' ranges of slope.
+    # At the Gauss nodes: the time left, 1/s, and for each side the boundary and the mass.
+    double left[NODES]
+    double inverse[NODES]
+    double y[2][NODES]
+    double mass[2][NODES]
 
 
 cdef struct Source:
@@ -41,33 +66,237 @@ cdef struct Source:
     # distance from the bridge's mean, in powers of the step from z, so that nothing cancels at small lags.
     double t
     double z
-    double ago
+    double root  # Of `ago`. Roots of lags are counted from it, or a ramp's would be lost in its rounding.
     double speed
     double gap[SHAPE]
     # An exponent beyond which the kernel is negligible.
     double vanished
 
 
-def rates(const double[::1] edges, const double[:, :, ::1] shapes, double tol):
-    """R as TERMS powers of z in [-1, 1] for each side and panel, given the boundaries as SHAPE powers."""
-    cdef Py_ssize_t panels = shapes.shape[1], k, work = 0
-    cdef double[:, :, ::1] rate = np.empty((2, panels, TERMS))
-    # For each panel and side at the Gauss nodes: the time left in the panel, 1/s, the boundary and the mass.
-    cdef double[:, :, :, ::1] history = np.empty((panels, 2, 4, NODES))
-    cdef double system[UNKNOWNS][UNKNOWNS + 1]
-    cdef double vanished = 8 - log(tol)
-    cdef int row, side, i
-    with nogil:
-        for k in range(panels):
+cdef class Passage:
+    """`rate` is R by side and panel, as TERMS powers of z in [-1, 1]; `shapes` are SHAPE powers.
+
+    `firsts` holds the first panel of each family, and then the number of panels. As much as lies before
+    the first new edge is taken from the passage on `coarser` panels.
+    """
+
+    cdef readonly object rate
+    cdef const double[::1] edges
+    cdef const double[:, :, ::1] shapes
+    cdef const Py_ssize_t[::1] firsts
+    cdef double[:, :, ::1] powers
+    cdef Nodes* panels
+    cdef Nodes* families
+    # The earlier families that are too near to act on the present one through its nodes.
+    cdef Py_ssize_t* near
+    cdef Py_ssize_t near_count
+    cdef double vanished
+
+    def __cinit__(self, edges, shapes, firsts, double tol, Passage coarser=None):
+        self.edges, self.shapes, self.firsts, self.vanished = edges, shapes, firsts, 8 - log(tol)
+        cdef Py_ssize_t count = self.shapes.shape[1], families = self.firsts.shape[0] - 1, family, work = 0
+        self.powers = self.rate = np.empty((2, count, TERMS))
+        self.panels = <Nodes*> malloc((count + families) * sizeof(Nodes))
+        self.near = <Py_ssize_t*> malloc(families * sizeof(Py_ssize_t))
+        if self.panels == NULL or self.near == NULL:
+            raise MemoryError
+        self.families = self.panels + count
+        cdef Py_ssize_t kept = 0 if coarser is None else self._inherit(coarser)
+        with nogil:
+            for family in range(kept, families):
+                self._solve(family)
+                allow_interrupt(&work, 2 * (family + 1) * UNKNOWNS * NODES)
+
+    def __dealloc__(self):
+        free(self.panels)
+        free(self.near)
+
+    def survival(self, const double[::1] x):
+        """The chance that a bridge to each x at the last edge has not left before."""
+        cdef Py_ssize_t last = self.shapes.shape[1] - 1, i, k
+        cdef double[::1] chance = np.ones(x.shape[0])
+        cdef double t = self.edges[last + 1]
+        for i in range(x.shape[0]):
+            for k in range(last + 1):
+                chance[i] -= sqrt(t / (2 * M_PI)) * self._from_panel(k, t - self.edges[k + 1], t, x[i])
+        return chance.base
+
+    cdef Py_ssize_t _inherit(self, Passage coarser) noexcept:
+        """Copy the families that have not changed, and count them."""
+        cdef Py_ssize_t kept = 0, limit = min(self.firsts.shape[0], coarser.firsts.shape[0]) - 1, end
+        while kept < limit:
+            end = self.firsts[kept + 1]
+            if end != coarser.firsts[kept + 1] or self.edges[end] != coarser.edges[end]:
+                break
+            kept += 1
+        end = self.firsts[kept]
+        memcpy(self.families, coarser.families, kept * sizeof(Nodes))
+        memcpy(self.panels, coarser.panels, end * sizeof(Nodes))
+        self.powers[:, :end] = coarser.powers[:, :end]
+        return kept
+
+    cdef void _solve(self, Py_ssize_t family) noexcept nogil:
+        cdef Py_ssize_t first = self.firsts[family], end = self.firsts[family + 1], k
+        cdef Nodes* nodes = &self.families[family]
+        cdef double system[UNKNOWNS][UNKNOWNS + 1]
+        cdef double far[2][NODES]
+        cdef int row, side, i
+        self._place(nodes, first, end)
+        self._gather(family, far)
+        for k in range(first, end):
             for row in range(UNKNOWNS):
-                _equation(edges, shapes, rate, history, vanished, k, row, system[row])
+                self._equation(family, k, row, far[row // TERMS], system[row])
             _eliminate(system)
+            self._place(&self.panels[k], k, k + 1)
             for side in range(2):
                 for i in range(TERMS):
-                    rate[side, k, i] = system[side * TERMS + i][UNKNOWNS]
-                _record(&edges[k], &shapes[side, k, 0], &rate[side, k, 0], &history[k, side, 0, 0])
-            allow_interrupt(&work, 2 * k * UNKNOWNS * NODES)
-    return rate.base
+                    self.powers[side, k, i] = system[side * TERMS + i][UNKNOWNS]
+                _weigh_nodes(&self.panels[k], side, &self.powers[side, k, 0])
+            if end - first > 1:
+                _pool(&self.panels[k], nodes)
+            else:
+                nodes[0] = self.panels[k]
+
+    cdef void _place(self, Nodes* nodes, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
+        """Lay nodes, with no mass yet, over these panels."""
+        cdef double half = (self.edges[end] - self.edges[first]) / 2, into, z
+        cdef double least[2]
+        cdef double most[2]
+        cdef Py_ssize_t k = first
+        cdef int side, i
+        nodes.start, nodes.end = self.edges[first], self.edges[end]
+        least[0], least[1], most[0], most[1] = INFINITY, INFINITY, -INFINITY, -INFINITY
+        for i in range(NODES):
+            into = half * (1 + GAUSS[i])
+            while self.edges[k + 1] - nodes.start < into:
+                k += 1
+            z = 2 * (into - (self.edges[k] - nodes.start)) / (self.edges[k + 1] - self.edges[k]) - 1
+            nodes.left[i], nodes.inverse[i] = half * (1 - GAUSS[i]), 1 / (nodes.start + into)
+            for side in range(2):
+                nodes.y[side][i], nodes.mass[side][i] = _horner(&self.shapes[side, k, 0], SHAPE, z), 0
+                least[side] = min(least[side], nodes.y[side][i] * nodes.inverse[i])
+                most[side] = max(most[side], nodes.y[side][i] * nodes.inverse[i])
+        # The slope has no bound at the start, but no mass leaves there.
+        nodes.spread = max(most[0] - least[0], most[1] - least[1]) if first else 0
+
+    cdef void _gather(self, Py_ssize_t family, double[2][NODES] far) noexcept nogil:
+        """Sum at a family's nodes what the families far before it give there, and list the others."""
+        cdef const Nodes* target = &self.families[family]
+        cdef const Nodes* source
+        cdef bint worthwhile = (self.firsts[family + 1] - self.firsts[family]) * TERMS > NODES
+        cdef double ago, part, length = target.end - target.start
+        cdef Py_ssize_t j
+        cdef int side, i
+        self.near_count = 0
+        for i in range(NODES):
+            far[0][i] = far[1][i] = 0
+        for j in range(family):
+            source, ago = &self.families[j], target.start - self.families[j].end
+            if not (
+                worthwhile and _smooth(source, ago, target.start, 1, INTERPOLATED) and ago > length
+                and target.spread ** 2 * source.end * target.start < INTERPOLATED ** 2 * ago
+            ):
+                self.near[self.near_count] = j
+                self.near_count += 1
+                continue
+            for side in range(2):
+                for i in range(NODES):
+                    _distant(
+                        source, ago + (length - target.left[i]), 1 / target.inverse[i], target.y[side][i],
+                        &part)
+                    far[side][i] += part
+
+    cdef void _equation(
+        self, Py_ssize_t family, Py_ssize_t k, int index, const double* far, double* row
+    ) noexcept nogil:
+        """Fortet's equation at one of the collocation points of panel k."""
+        cdef const Nodes* nodes = &self.families[family]
+        cdef int own = index // TERMS, side, i
+        cdef double z = POINTS[index % TERMS], start = self.edges[k], length = self.edges[k + 1] - start
+        cdef double into = length * (1 + z) / 2, known = 0, part, ago
+        cdef double t = start + into, x = _horner(&self.shapes[own, k, 0], SHAPE, z)
+        cdef double basis[NODES]
+        cdef Py_ssize_t j, earlier
+        if self.near_count < family:
+            _lagrange(2 * ((start - nodes.start) + into) / (nodes.end - nodes.start) - 1, basis)
+            for i in range(NODES):
+                known += basis[i] * far[i]
+        for j in range(self.near_count):
+            earlier = self.near[j]
+            ago = (start - self.families[earlier].end) + into
+            if _smooth(&self.families[earlier], ago, t, 1, INTERPOLATED):
+                _distant(&self.families[earlier], ago, t, x, &part)
+                known += part
+                continue
+            for earlier in range(self.firsts[earlier], self.firsts[earlier + 1]):
+                known += self._from_panel(earlier, (start - self.edges[earlier + 1]) + into, t, x)
+        for earlier in range(self.firsts[family], k):
+            known += self._from_panel(earlier, (start - self.edges[earlier + 1]) + into, t, x)
+
+        cdef Source source
+        source.t, source.vanished, source.z, source.root, source.speed = t, self.vanished, z, 0, 2 / length
+        for i in range(UNKNOWNS):
+            row[i] = 0
+        for side in range(2):
+            _aim(&source, &self.shapes[side, k, 0], x)
+            if side == own:
+                source.gap[0] = 0
+            _nearby(&source, 0, sqrt(into), row + side * TERMS, 0)
+        row[UNKNOWNS] = sqrt(2 * M_PI / t) - known
+
+    cdef inline double _from_panel(self, Py_ssize_t k, double ago, double t, double x) noexcept nogil:
+        """What a panel that ended `ago` gives at (t, x)."""
+        cdef double total = 0, length = self.edges[k + 1] - self.edges[k]
+        if _smooth(&self.panels[k], ago, t, 1.0 / 8, INTEGRATED):
+            _distant(&self.panels[k], ago, t, x, &total)
+            return total
+        cdef double moments[TERMS]
+        cdef Source source
+        cdef int side, i
+        source.t, source.vanished, source.z, source.speed = t, self.vanished, 1, 2 / length
+        source.root = sqrt(ago)
+        for side in range(2):
+            _aim(&source, &self.shapes[side, k, 0], x)
+            for i in range(TERMS):
+                moments[i] = 0
+            _nearby(&source, 0, length / (source.root + sqrt(ago + length)), moments, 0)
+            for i in range(TERMS):
+                total += moments[i] * self.powers[side, k, i]
+        return total
+
+
+cdef inline bint _smooth(const Nodes* nodes, double ago, double t, double lengths, double sds) noexcept nogil:
+    """Whether the nodes ended so many of their lengths ago, and span at most so many sds of the bell."""
+    return ago > lengths * (nodes.end - nodes.start) and nodes.spread ** 2 * nodes.end * t < sds * sds * ago
+
+
+cdef inline void _lagrange(double z, double* basis) noexcept nogil:
+    """The weights that interpolate at z from the Gauss nodes."""
+    cdef int i
+    for i in range(NODES):
+        basis[i] = BARYCENTRIC[i] / (z - GAUSS[i] + 1e-100)
+    cdef double scale = 1 / _sum(basis)
+    for i in range(NODES):
+        basis[i] *= scale
+
+
+cdef void _weigh_nodes(Nodes* panel, int side, const double* rate) noexcept nogil:
+    cdef double half = (panel.end - panel.start) / 2
+    cdef int i
+    for i in range(NODES):
+        panel.mass[side][i] = half * WEIGHTS[i] * _horner(rate, TERMS, GAUSS[i]) * (
+            panel.inverse[i] * sqrt(panel.inverse[i]))
+
+
+cdef void _pool(const Nodes* panel, Nodes* family) noexcept nogil:
+    """Share out a panel's masses among its family's nodes."""
+    cdef double basis[NODES]
+    cdef int i, j
+    for i in range(NODES):
+        _lagrange(1 - 2 * ((family.end - panel.end) + panel.left[i]) / (family.end - family.start), basis)
+        for j in range(NODES):
+            family.mass[0][j] += basis[j] * panel.mass[0][i]
+            family.mass[1][j] += basis[j] * panel.mass[1][i]
 
 
 def tally(const double[::1] edges, const double[:, :, ::1] rate, const double[:, :, :, ::1] logs, double tol):
@@ -128,42 +357,6 @@ cdef vectorised _weigh(
     weight[0], bend[0] = _sum(weighted), _sum(bent)
 
 
-cdef inline void _equation(
-    const double[::1] edges, const double[:, :, ::1] shapes, double[:, :, ::1] rate,
-    double[:, :, :, ::1] history, double vanished, Py_ssize_t k, int index, double* row,
-) noexcept nogil:
-    """Fortet's equation at one of the collocation points of panel k."""
-    cdef int own = index // TERMS
-    cdef double z = POINTS[index % TERMS]
-    cdef double into = (edges[k + 1] - edges[k]) * (1 + z) / 2, known = 0, part, length, ago
-    cdef double t = edges[k] + into, x = _horner(&shapes[own, k, 0], SHAPE, z)
-    cdef double moments[TERMS]
-    cdef Source source
-    cdef Py_ssize_t j
-    cdef int side, i
-    source.t, source.vanished = t, vanished
-    for j in range(k + 1):
-        length, ago = edges[j + 1] - edges[j], (edges[k] - edges[j + 1]) + into
-        if ago > length / 8:
-            _distant(&history[j, 0, 0, 0], ago, t, x, &part)
-            known += part
-            continue
-        source.z, source.ago, source.speed = z if j == k else 1, max(ago, 0), 2 / length
-        for side in range(2):
-            _aim(&source, &shapes[side, j, 0], x)
-            if j == k and side == own:
-                source.gap[0] = 0
-            for i in range(TERMS):
-                moments[i] = 0
-            _nearby(&source, sqrt(source.ago), sqrt(into if j == k else ago + length), moments, 0)
-            for i in range(TERMS):
-                if j == k:
-                    row[side * TERMS + i] = moments[i]
-                else:
-                    known += moments[i] * rate[side, j, i]
-    row[UNKNOWNS] = sqrt(2 * M_PI / t) - known
-
-
 cdef inline void _aim(Source* source, const double* shape, double x) noexcept nogil:
     cdef int i, j
     for i in range(SHAPE):
@@ -171,7 +364,7 @@ cdef inline void _aim(Source* source, const double* shape, double x) noexcept no
     for j in range(SHAPE - 1):
         for i in range(SHAPE - 2, j - 1, -1):
             source.gap[i] += source.z * source.gap[i + 1]
-    source.gap[0] += source.ago * x / source.t - x
+    source.gap[0] += source.root * source.root * x / source.t - x
     source.gap[1] -= x / (source.t * source.speed)
 
 
@@ -183,29 +376,19 @@ cdef inline double _horner(const double* powers, int count, double z) noexcept n
     return total
 
 
-cdef void _record(const double* ends, const double* shape, const double* rate, double* out) noexcept nogil:
-    cdef double start = ends[0], half = (ends[1] - start) / 2, inverse
-    cdef int i
-    for i in range(NODES):
-        inverse = 1 / (start + half * (1 + GAUSS[i]))
-        out[i], out[NODES + i] = half * (1 - GAUSS[i]), inverse
-        out[2 * NODES + i] = _horner(shape, SHAPE, GAUSS[i])
-        out[3 * NODES + i] = half * WEIGHTS[i] * _horner(rate, TERMS, GAUSS[i]) * inverse * sqrt(inverse)
-
-
-cdef vectorised _distant(Input history, double ago, double t, double x, Output total) noexcept nogil:
-    """Both sides of a panel that is far enough back for its own Gauss rule."""
+cdef vectorised _distant(const Nodes* nodes, double ago, double t, double x, Output total) noexcept nogil:
+    """Both sides of a panel or a family that is far enough back for its own nodes."""
     cdef double terms[NODES]
     cdef double lag, inverse, line, fall, below, above
     cdef int i
     for i in range(NODES):
-        lag = ago + history[i]
+        lag = ago + nodes.left[i]
         inverse, line = 1 / lag, x - lag * (x / t)
-        fall = -0.5 * t * history[NODES + i] * inverse
-        below, above = history[2 * NODES + i] - line, history[6 * NODES + i] - line
+        fall = -0.5 * t * nodes.inverse[i] * inverse
+        below, above = nodes.y[0][i] - line, nodes.y[1][i] - line
         terms[i] = sqrt(inverse) * (
-            history[3 * NODES + i] * vector_exp(fall * below * below)
-            + history[7 * NODES + i] * vector_exp(fall * above * above)
+            nodes.mass[0][i] * vector_exp(fall * below * below)
+            + nodes.mass[1][i] * vector_exp(fall * above * above)
         )
     total[0] = _sum(terms)
 
@@ -223,11 +406,15 @@ cdef void _nearby(const Source* source, double low, double high, double* moments
     cdef double centre = (low + high) / 2
     cdef double near = _exponent(source, low), middle = _exponent(source, centre)
     cdef double far = _exponent(source, high), least = min(near, middle, far)
-    if least > source.vanished:
+    # On a ramp, the whole bell may lie between those three points.
+    cdef bint straddles = _gap(source, low) * _gap(source, high) < 0
+    if least > source.vanished and not straddles:
         return
-    # Where the kernel rises from nothing at one end, what counts is how abruptly it does so.
-    cdef bint abrupt = near - least > STEEP and middle < source.vanished / 3
-    if depth < 50 and (abrupt or max(middle, far) - least > STEEP):
+    # The kernel may rise close to the near end, out of the nodes' sight; a faint one needs fewer digits.
+    cdef bint abrupt = (
+        source.root + high > RISE * (source.root + low) and near > middle and least < source.vanished - FAINT)
+    cdef bint wide = straddles and sqrt(2 * near) + sqrt(2 * far) > INTEGRATED
+    if depth < 50 and (abrupt or wide or max(middle, far) - least > STEEP):
         _nearby(source, low, centre, moments, depth + 1)
         _nearby(source, centre, high, moments, depth + 1)
     else:
@@ -235,8 +422,12 @@ cdef void _nearby(const Source* source, double low, double high, double* moments
 
 
 cdef inline double _exponent(const Source* source, double root) noexcept nogil:
-    cdef double lag = root * root, gap = _horner(source.gap, SHAPE, (source.ago - lag) * source.speed)
+    cdef double lag = (source.root + root) ** 2, gap = _gap(source, root)
     return 0.5 * gap * gap * source.t / max(lag * (source.t - lag), 1e-300)
+
+
+cdef inline double _gap(const Source* source, double root) noexcept nogil:
+    return _horner(source.gap, SHAPE, -root * (2 * source.root + root) * source.speed)
 
 
 cdef vectorised _moments(const Source* source, double low, double high, Output moments) noexcept nogil:
@@ -246,8 +437,8 @@ cdef vectorised _moments(const Source* source, double low, double high, Output m
     cdef int i, power
     for i in range(NODES):
         root = low + half * (1 + GAUSS[i])
-        lag = root * root
-        both, step = 1 / (lag * (t - lag)), (source.ago - lag) * source.speed
+        lag = (source.root + root) * (source.root + root)
+        both, step = 1 / (lag * (t - lag)), -root * (2 * source.root + root) * source.speed
         inverse, gap, z[i] = both * lag, _horner(source.gap, SHAPE, step), source.z + step
         terms[i] = 2 * half * WEIGHTS[i] * inverse * sqrt(inverse) * vector_exp(-0.5 * t * gap * gap * both)
     for power in range(TERMS):

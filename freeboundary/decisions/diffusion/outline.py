@@ -1,6 +1,6 @@
 """Panels on which a rule's boundaries are polynomials. A jump becomes a very steep straight piece."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.polynomial import chebyshev, polynomial
@@ -8,13 +8,16 @@ from numpy.typing import NDArray
 
 from freeboundary.arrays import Floats
 from freeboundary.decisions.diffusion.laws import Laws
-from freeboundary.decisions.diffusion.span import Corridor, first_edges
+from freeboundary.decisions.diffusion.span import Corridor, Span, first_edges
 from freeboundary.decisions.panels import subdivide
 from freeboundary.methods.results import ConvergenceError
 
 DEGREE = 8
-MOST_PANELS = 3000
+# The work grows as the square of the families, and of the panels within one. These allow about a minute.
+MOST_FAMILIES, SPARE_PANELS, PANELS_PER_FAMILY = 6000, 2000, 20
 SHORTEST = 1e-14
+# After a break the rate of leaving goes as a root of the time since. Panels grow from it by this factor.
+GRADING = 4.0
 _POINTS = chebyshev.chebpts2(DEGREE + 1)
 _PARTS = (1 + _POINTS) / 2
 _TO_POWERS = np.linalg.inv(polynomial.polyvander(_POINTS, DEGREE)).T
@@ -22,21 +25,29 @@ _TO_TAIL = np.linalg.inv(chebyshev.chebvander(_POINTS, DEGREE)).T[:, -2:]
 
 
 @dataclass(frozen=True)
-class Mesh:
+class Outline:
     corridor: Corridor
     laws: Laws
     tol: float
+    span: Span
     edges: Floats
     values: Floats
     """The boundaries at Chebyshev's points, with shape (2, panels, DEGREE + 1)."""
+    family_edges: Floats
+    """A family is a run of panels that were cut from one on which the boundaries were already resolved."""
 
     @classmethod
-    def fit(cls, corridor: Corridor, laws: Laws, tol: float) -> "Mesh":
-        edges, abrupt = first_edges(corridor, laws, tol, _blink(tol))
-        values = _sample(corridor, laws, edges[:-1], edges[1:])
-        if abrupt:
-            values[:, -1] = _straight(values[:, -1, 0], np.full(2, values[:, -1, -1].mean()))
-        return cls(corridor, laws, tol, edges, values).resolved()
+    def fit(cls, corridor: Corridor, laws: Laws, tol: float, span: Span | None = None) -> "Outline":
+        span = span or first_edges(corridor, laws, tol, blink_for(tol))
+        edges = span.edges
+        values = _straightened(_sample(corridor, laws, edges[:-1], edges[1:]), edges[:-1], edges[1:], tol)
+        if span.hides_start:
+            values[:, 0] = values[:, 0, -1:]
+        if span.abrupt:
+            # Meeting beyond where the corridor was would change no verdict, and hide a kink in the rate.
+            meeting = min(max(values[:, -1, -1].mean(), values[0, -1, 0]), values[1, -1, 0])
+            values[:, -1] = _straight(values[:, -1, 0], np.full(2, meeting))
+        return cls(corridor, laws, tol, span, edges, values, edges).resolved()
 
     @property
     def lengths(self) -> Floats:
@@ -50,43 +61,99 @@ class Mesh:
         powers[..., 0] = middle
         return powers
 
-    def resolved(self) -> "Mesh":
+    @property
+    def families(self) -> NDArray[np.intp]:
+        """The first panel of each family, and then the number of panels."""
+        return np.searchsorted(self.edges, self.family_edges)
+
+    @property
+    def first_blinks(self) -> NDArray[np.intp]:
+        """The panels that follow a jump and last no more than a blink.
+
+        No polynomial fits the rate of leaving there, but the mass that one misses leaves a moment later.
+        """
+        if not self.span.jumps.size:
+            return np.zeros(0, np.intp)
+        first = np.searchsorted(self.edges, np.setdiff1d(self.span.jumps, self.span.ramps))
+        return first[self.lengths[first] <= blink_for(self.tol) * self.edges[first]]
+
+    @property
+    def misses(self) -> Floats:
+        """How far each panel's polynomials may be from the boundaries."""
+        return np.asarray(np.abs(self.values @ _TO_TAIL).max(axis=(0, 2)))
+
+    def resolved(self) -> "Outline":
         """Split panels until what their polynomials miss would move almost no mass."""
-        mesh = self
+        outline = self
         while True:
-            ends, lengths = mesh.edges[1:], mesh.lengths
-            miss = np.abs(mesh.values @ _TO_TAIL).max(axis=(0, 2))
+            ends, lengths, miss = outline.edges[1:], outline.lengths, outline.misses
             moved = miss / np.sqrt(ends) * np.minimum(lengths / ends + miss / np.sqrt(lengths), 1)
             moved[0] = 0
             if moved.max() <= self.tol:
-                return mesh
-            mesh = mesh.split(np.where(moved > self.tol, 3, 1))
+                return outline
+            finer = outline.split(np.where(moved > self.tol, 3, 1))
+            new = np.setdiff1d(finer.edges, outline.edges, assume_unique=True)
+            outline = replace(finer, family_edges=np.union1d(outline.family_edges, new))
 
-    def split(self, pieces: NDArray[np.intp]) -> "Mesh":
+    def graded(self) -> "Outline":
+        """With panels that grow from each break, which halving would take many rounds to reach."""
+        jumps, corners = self.span.jumps, self.span.corners
+        if not jumps.size + corners.size:
+            return self
+        after = np.searchsorted(self.edges, corners)
+        slopes = np.diff(self.values) / (np.diff(_PARTS) * self.lengths[:, None])
+        turn = np.abs(slopes[:, after, 0] - slopes[:, after - 1, -1]).max(axis=0)
+        # Mass leaves as the root of the time since a jump, and a corner changes that by its cube. A sharp
+        # corner is like a jump until noise has caught up with the boundary.
+        caught_up = 1 / np.maximum(turn**2, 1 / corners)
+        finest = np.append(self.tol * jumps, np.minimum(self.tol ** (1 / 3) * corners, caught_up)) / 10
+        breaks = np.append(jumps, corners)[:, None]
+        room = self.edges[np.searchsorted(self.edges, breaks, "right")] - breaks
+        offsets = room / GRADING ** np.arange(1, 20)
+        wanted = offsets > np.maximum(finest[:, None], blink_for(self.tol) * breaks)
+        return self.cut(np.union1d(self.edges, (breaks + offsets)[wanted]))
+
+    def split(self, pieces: NDArray[np.intp]) -> "Outline":
         """Cut each panel into so many equal pieces."""
         pieces = np.where(self.lengths > SHORTEST * self.edges[1:], pieces, 1)
-        if not pieces.size < pieces.sum() <= MOST_PANELS:
-            raise ConvergenceError(
-                f"the stopping law cannot be resolved to tol={self.tol:g}; "
-                "loosen tol, ask for fewer extreme drifts at once or smooth the boundaries"
-            )
+        if pieces.sum() == pieces.size:
+            raise self._unresolved()
         parent, part = subdivide(pieces)
-        edges = np.append(self.edges[parent] + self.lengths[parent] * part, self.edges[-1])
-        values, changed = self.values[:, parent], pieces[parent] > 1
-        brief = self.lengths[parent] <= _blink(self.tol) * self.edges[parent]
-        fresh, inherited = changed & ~brief, changed & brief
-        values[:, fresh] = _sample(self.corridor, self.laws, edges[:-1][fresh], edges[1:][fresh])
-        ends = (np.array([edges[:-1], edges[1:]]) - self.edges[parent]) / self.lengths[parent]
-        ends = values[:, None, :, 0] + (values[..., -1] - values[..., 0])[:, None] * ends
-        values[:, inherited] = _straight(ends[:, 0, inherited], ends[:, 1, inherited])
-        jumps = fresh & (np.diff(edges) <= _blink(self.tol) * edges[:-1])
-        values[:, jumps] = _straight(values[:, jumps, 0], values[:, jumps, -1])
-        return Mesh(self.corridor, self.laws, self.tol, edges, values)
+        return self.cut(np.append(self.edges[parent] + self.lengths[parent] * part, self.edges[-1]))
+
+    def cut(self, edges: Floats) -> "Outline":
+        """The same boundaries on these edges, which include the present ones."""
+        families = self.family_edges.size
+        if families > MOST_FAMILIES or edges.size > SPARE_PANELS + PANELS_PER_FAMILY * families:
+            raise self._unresolved()
+        starts, ends = edges[:-1], edges[1:]
+        parent = np.searchsorted(self.edges, starts, "right") - 1
+        begins, lengths, values = self.edges[parent], self.lengths[parent], self.values[:, parent]
+        changed, brief = ends - starts < lengths, lengths <= blink_for(self.tol) * begins
+        if (fresh := changed & ~brief).any():
+            sampled = _sample(self.corridor, self.laws, starts[fresh], ends[fresh])
+            values[:, fresh] = _straightened(sampled, starts[fresh], ends[fresh], self.tol)
+        if (ramp := changed & brief).any():
+            first, rise = values[:, ramp, 0], (values[:, ramp, -1] - values[:, ramp, 0]) / lengths[ramp]
+            values[:, ramp] = _straight(*(first + rise * (t - begins)[ramp] for t in (starts, ends)))
+        return Outline(self.corridor, self.laws, self.tol, self.span, edges, values, self.family_edges)
+
+    def _unresolved(self) -> ConvergenceError:
+        return ConvergenceError(
+            f"the stopping law cannot be resolved to tol={self.tol:g}; "
+            "loosen tol, ask for fewer extreme drifts at once or smooth the boundaries"
+        )
 
 
-def _blink(tol: float) -> float:
+def blink_for(tol: float) -> float:
     """A part of the elapsed time so small that how a boundary moves within it does not matter."""
     return max(tol / 100, 1e-10)
+
+
+def _straightened(values: Floats, starts: Floats, ends: Floats, tol: float) -> Floats:
+    if (brief := ends - starts <= blink_for(tol) * starts).any():
+        values[:, brief] = _straight(values[:, brief, 0], values[:, brief, -1])
+    return values
 
 
 def _sample(corridor: Corridor, laws: Laws, starts: Floats, ends: Floats) -> Floats:

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.polynomial import polynomial
 
-from _freeboundary.decisions.passage import rates, tally
+from _freeboundary.decisions.passage import Passage, tally
 from freeboundary.arrays import Floats
 from freeboundary.decisions.diffusion.laws import Laws
-from freeboundary.decisions.diffusion.mesh import DEGREE, Mesh
+from freeboundary.decisions.diffusion.outline import DEGREE, Outline
 from freeboundary.decisions.diffusion.span import Corridor
 from freeboundary.decisions.panels import gauss
 
@@ -19,17 +19,19 @@ BEND = 4.0
 
 def first_passage(corridor: Corridor, laws: Laws, tol: float) -> tuple[Floats, Floats]:
     """Panel edges, and the masses that leave at their Gauss nodes, with shape (laws, 2, panels, nodes)."""
-    mesh = Mesh.fit(corridor, laws, tol)
+    outline, passage = Outline.fit(corridor, laws, tol).graded(), None
     while True:
-        shapes = mesh.shapes
-        t = mesh.edges[:-1, None] + mesh.lengths[:, None] * _PARTS
+        shapes = outline.shapes
+        t = outline.edges[:-1, None] + outline.lengths[:, None] * _PARTS
         logs = laws.log_density(t.ravel(), (shapes @ _POWERS).reshape(2, -1)).reshape(-1, 2, *t.shape)
-        masses, error, bend = tally(mesh.edges, rates(mesh.edges, shapes, tol), logs, tol)
+        passage = Passage(outline.edges, shapes, outline.families, tol, passage)
+        masses, error, bend = tally(outline.edges, passage.rate, logs, tol)
+        error[outline.first_blinks] = 0
         allowed = tol / 2
         if error.max() <= tol and bend.max() <= BEND:
             # Every path stops, so the total mass is an exact check on that estimate.
             if laws.missing(masses.sum(axis=(1, 2, 3))) <= tol or error.max() < tol / 1000:
-                return mesh.edges, masses
+                return outline.edges, masses
             allowed = error.max() / 8
         pieces = np.maximum(np.ceil(np.sqrt(np.minimum(bend / BEND, 64))), 1 + (error > allowed))
-        mesh = mesh.split(pieces.astype(np.intp)).resolved()
+        outline = outline.split(pieces.astype(np.intp)).resolved()

@@ -1,12 +1,17 @@
 """The two sources of boundaries: a `Rule`, and the solution of a sequential test."""
 
+import copy
+import dataclasses
+
 import numpy as np
 from numpy.typing import NDArray
 
 from freeboundary.arrays import Floats
+from freeboundary.decisions.diffusion.features import Features, find_features
 from freeboundary.decisions.diffusion.watcher import Watcher
 from freeboundary.decisions.procedure import CONTINUE, VERDICTS, Flags, procedure_of
 from freeboundary.decisions.rule import Rule
+from freeboundary.numerics.breaks import named_points
 from freeboundary.problems.sequential import SequentialTest
 from freeboundary.solutions.sequential import SequentialSolution
 
@@ -24,6 +29,21 @@ class RuleWatcher(Watcher):
 
     def boundaries(self, t: Floats) -> Floats:
         return self.rule.at(t)
+
+    def features(self, until: float, tol: float) -> Features:
+        rule = self.rule
+        functions = [side for side in (rule.lower, rule.upper) if callable(side)]
+        if not functions:
+            return Features()
+        suspects = np.concatenate([rule.breaks, *(named_points(side, 0, until) for side in functions)])
+        return find_features(lambda t: rule.given(t) / rule.noise, suspects, self.scale, until, tol)
+
+    def with_undecided(self, verdict: str) -> "RuleWatcher | None":
+        if not self.rule.leaves_gap:
+            return None
+        other = copy.copy(self)
+        other.rule = dataclasses.replace(self.rule, undecided=verdict)
+        return other
 
     def late_verdict(self, t: float, x: float) -> bool:
         return bool(x >= self.rule.at(np.array([self.horizon]))[1, 0])

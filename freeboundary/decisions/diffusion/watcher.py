@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from _freeboundary.decisions.paths import walk
 from freeboundary import checks
 from freeboundary.arrays import Floats
+from freeboundary.decisions.diffusion.features import Features
 from freeboundary.decisions.diffusion.laws import Drifts, Laws, PriorParts
 from freeboundary.decisions.diffusion.looks import stops_under_drifts, stops_under_prior
-from freeboundary.decisions.diffusion.mesh import Mesh
+from freeboundary.decisions.diffusion.outline import Outline
 from freeboundary.decisions.diffusion.passage import first_passage
 from freeboundary.decisions.diffusion.span import Corridor
 from freeboundary.decisions.diffusion.steps import straight_steps
@@ -46,6 +47,10 @@ class Watcher(Procedure):
     def late_verdict(self, t: float, x: float) -> bool:
         """Whether to accept H1 on data that first pass the horizon at t."""
 
+    def features(self, until: float, tol: float) -> Features:
+        """What the boundaries hide up to a time."""
+        return Features()
+
     def checked_drifts(self, drift: ArrayLike) -> Floats:
         drifts = checks.floats("drift", drift)
         if np.abs(drifts - self.origin).max(initial=0) * math.sqrt(self.scale) > FASTEST * self.noise:
@@ -77,8 +82,8 @@ class Watcher(Procedure):
         laws: Laws = self._prior_parts() if given is None else Drifts((given - self.origin) / self.noise)
         standard, watched = (drifts - self.origin) / self.noise, self.looks is None
         if self.looks is None:
-            mesh = Mesh.fit(self._corridor(), laws, 1e-5)
-            plain, detailed = straight_steps(mesh), straight_steps(mesh, at_least=100)
+            outline = Outline.fit(self._corridor(), laws, 1e-5)
+            plain, detailed = straight_steps(outline), straight_steps(outline, at_least=100)
         else:
             lines = laws.confine(self.looks, self._standard(self.looks), 0).T[..., None].repeat(2, axis=-1)
             plain = detailed = np.append(0, self.looks), np.ascontiguousarray(lines)
@@ -136,4 +141,4 @@ class Watcher(Procedure):
         return (self.boundaries(t) - self.origin * t) / self.noise
 
     def _corridor(self) -> Corridor:
-        return Corridor(self._standard, self.horizon, min(self.scale, self.horizon / 4))
+        return Corridor(self._standard, self.horizon, min(self.scale, self.horizon / 4), self.features)
