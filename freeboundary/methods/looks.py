@@ -30,6 +30,7 @@ ALMOST_ZERO = 1e-12
 class Recursion:
     """Works back from the last look, at finer and finer resolutions until two agree."""
 
+    solves: ClassVar = ("looks",)
     tightest_tol: ClassVar[float] = 1e-9
 
     def run(self, problem: StandardTest, tol: float) -> SequentialResult:
@@ -37,12 +38,12 @@ class Recursion:
 
 
 def _attempts(test: StandardTest, tol: float) -> Iterator[SequentialResult]:
-    solved = (Rounds(test, accuracy, stride) for accuracy, stride in RESOLUTIONS if accuracy <= 100 * tol)
+    solved = (Looks(test, accuracy, stride) for accuracy, stride in RESOLUTIONS if accuracy <= 100 * tol)
     for grids, (coarse, fine) in enumerate(itertools.pairwise(solved), start=2):
         yield fine.result(fine.distance(coarse), grids)
 
 
-class Rounds:
+class Looks:
     """The optimal look at t = 0 and at each of the test's looks."""
 
     def __init__(self, test: StandardTest, accuracy: float, stride: float) -> None:
@@ -75,7 +76,7 @@ class Rounds:
         work = Work(n_time=count, grids=grids, steps=grids * count)
         return SequentialResult(self.risk, self.offsets, self.gain, lambda: error, work)
 
-    def distance(self, other: "Rounds") -> ErrorEstimate:
+    def distance(self, other: "Looks") -> ErrorEstimate:
         value = abs(self.risk - other.risk) / max(self.risk, 1e-300)
         boundary = np.abs(self.at_looks - other.at_looks)[:, int(self.test.heavy_tails) :].max()
         unseen = SHARED_ERROR + self.accuracy / 10

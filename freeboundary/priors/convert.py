@@ -1,4 +1,4 @@
-"""Take whatever a user gives as a prior."""
+"""Take whatever single law a user gives as a prior."""
 
 import sys
 from typing import Any
@@ -8,7 +8,8 @@ from freeboundary.priors.discrete import Discrete
 from freeboundary.priors.normal import Normal
 
 
-def as_prior(name: str, law: Any) -> Prior:
+def as_single_prior(name: str, law: Any) -> Prior:
+    """Anything but a scipy.stats.Mixture, which `mixture.as_prior` takes apart first."""
     if isinstance(law, Prior):
         return law
     # Whoever holds one of its laws has already paid for the slow import of scipy.stats.
@@ -26,7 +27,6 @@ def _from_scipy(law: Any) -> Prior | None:
     from scipy import stats
 
     from freeboundary.priors.general import ScipyPrior
-    from freeboundary.priors.mixture import Mixture
     from freeboundary.priors.scipy_law import describe
     from freeboundary.transport import mend
 
@@ -34,8 +34,6 @@ def _from_scipy(law: Any) -> Prior | None:
     families = stats.rv_continuous | stats.rv_discrete
     if isinstance(law, families) and (not law.shapes or hasattr(law, "xk")):
         law = law()
-    if isinstance(law, stats.Mixture):
-        return Mixture(law.components, law.weights)
     family = getattr(law, "dist", None)
     if isinstance(law, type) or not (isinstance(family, families) or hasattr(law, "iccdf")):
         return None

@@ -7,8 +7,8 @@ import numpy as np
 
 from freeboundary.arrays import Floats
 from freeboundary.priors.base import Frame, Prior, Split
+from freeboundary.priors.profile import Profile
 from freeboundary.priors.scipy_law import describe, label
-from freeboundary.priors.survey import Survey
 from freeboundary.transport import Parcel
 
 
@@ -30,14 +30,14 @@ class ScipyPrior(Prior):
     def split(self, frame: Frame) -> Split:
         # Far out, scipy's formulas overflow; what they return there is checked.
         with np.errstate(all="ignore"):
-            survey = Survey(describe(self.law), frame)
-            if frame.linear and survey.moments < 1:
+            profile = Profile(describe(self.law), frame)
+            if frame.linear and profile.moments < 1:
                 raise ValueError(
                     f'loss="linear" needs a prior with a mean, and {self} has none; use "zero_one"'
                 )
-            split, mass = survey.split(())
+            split, mass = profile.split(())
             if abs(mass - 1) > 1e-7:  # A narrow peak may have slipped between the nodes.
-                split, mass = survey.split(survey.law.quantile(np.arange(1, 256) / 256))
+                split, mass = profile.split(profile.law.quantile(np.arange(1, 256) / 256))
         if not abs(mass - 1) < 1e-5:
             raise ValueError(
                 f"the prior {self} has a total mass of {mass:.7g}, not 1; normalise it, "

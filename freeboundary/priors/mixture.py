@@ -1,6 +1,7 @@
 """A weighted sum of priors."""
 
 import math
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from freeboundary.arrays import Floats
 from freeboundary.priors.base import Frame, Prior, Split, mix, normalised_weights
-from freeboundary.priors.convert import as_prior
+from freeboundary.priors.convert import as_single_prior
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -41,6 +42,7 @@ class Mixture(Prior):
         return split._replace(quartile_range=found if found > 1e-9 * widest else widest)
 
     def _quartile_range(self, centre: float, unit: float) -> float:
+        """Six calls of the cdf on arrays; brentq's dozens of single ones take three to six times as long."""
         levels, bounds = np.array([[0.25], [0.75]]), np.array([[-100.0, 100.0]] * 2)
         for _ in range(6):
             grid = np.linspace(bounds[:, 0], bounds[:, 1], 257, axis=1)
@@ -55,3 +57,11 @@ class Mixture(Prior):
         sizes = rng.multinomial(count, self.weights)
         draws = [part.draw(size, rng) for part, size in zip(self.components, sizes, strict=True)]
         return rng.permutation(np.concatenate(draws))
+
+
+def as_prior(name: str, law: Any) -> Prior:
+    """Whatever a user gives as a prior."""
+    stats = sys.modules.get("scipy.stats")
+    if stats and isinstance(law, stats.Mixture):
+        return Mixture(law.components, law.weights)
+    return as_single_prior(name, law)

@@ -7,8 +7,9 @@ the two differ by log(m₊/|m₋|), which stays accurate at late times, when the
 import numpy as np
 from scipy.special import expit
 
+from _freeboundary.filters.records import Posterior
 from freeboundary.arrays import Floats
-from freeboundary.problems.filtering import Posterior, posterior_at, signal_at
+from freeboundary.problems.filtering import posterior_at, signal_at
 from freeboundary.problems.standard import StandardTest
 
 SCALES = ("pi", "log_odds", "x")

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, logit
 
+from _freeboundary.filters.records import Posterior
 from freeboundary import checks
 from freeboundary.arrays import Floats
 from freeboundary.priors.base import Frame, Prior, Split
-from freeboundary.priors.convert import as_prior
+from freeboundary.priors.mixture import as_prior
 from freeboundary.problems import scales
-from freeboundary.problems.filtering import Posterior, posterior_at, signal_at
+from freeboundary.problems.filtering import posterior_at, signal_at
 from freeboundary.problems.late import late_offsets
 from freeboundary.problems.losses import kink_of
 from freeboundary.problems.schedule import schedule
@@ -88,9 +89,10 @@ class SequentialTest:
         return self.prior.split(Frame(self.threshold, self.noise, self.at_threshold, self.loss == "linear"))
 
     @cached_property
-    def _start(self) -> list[float]:
+    def _start(self) -> tuple[float, float]:
         """log F̃- and log F̃+ before any data."""
-        return list(self._split.decision.sides(_ZERO, _ZERO)[0, :2].tolist())
+        start = self._split.decision.sides(_ZERO, _ZERO, ())
+        return float(start.log_lower), float(start.log_upper)
 
     @property
     def _spread(self) -> float:

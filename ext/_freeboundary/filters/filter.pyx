@@ -6,6 +6,8 @@ from _freeboundary.numerics.interrupt cimport WORTH_RELEASING, allow_interrupt
 
 import numpy as np
 
+from _freeboundary.filters.records import Posterior
+
 
 cdef enum:
     # What one point and one root cost, counted in nodes of a grid, and the most points between two counts.
@@ -29,7 +31,10 @@ cdef class Filter:
             out[i] = Sides(NAN, NAN, NAN, NAN)
 
     cdef double invert(self, double t, double log_odds, double guess, Sides* out) noexcept nogil:
-        """Return the x with these log-odds, and leave the filter there in `out`."""
+        """Return the x with these log-odds, and leave the filter there in `out`.
+
+        The filter gives the slope for nothing, and scipy has no Newton's method that runs without the GIL.
+        """
         cdef double low = -INFINITY, high = INFINITY, x = guess if isfinite(guess) else 0
         cdef double miss, step, last_miss = INFINITY
         for _ in range(400):
@@ -50,15 +55,15 @@ cdef class Filter:
                 x, last_miss = x - step, fabs(miss)
         return x
 
-    def sides(self, const double[::1] t, const double[::1] x):
-        """Rows of log F-, log F+, m- and m+, one for each (t[i], x[i]). Runs of equal t are fastest."""
+    def sides(self, const double[::1] t, const double[::1] x, tuple shape=(-1,)):
+        """The posterior at each (t[i], x[i]), in arrays of this shape. Runs of equal t are fastest."""
         cdef double[:, ::1] out = np.empty((x.shape[0], 4))
         if x.shape[0] < WORTH_RELEASING:
             _fill_runs(self, t, x, out)
         else:
             with nogil:
                 _fill_runs(self, t, x, out)
-        return out.base
+        return Posterior._make(out.base.T.reshape(4, *shape))
 
     def signal(self, const double[::1] t, const double[::1] log_odds):
         """The x at which the log-odds at t[i] are log_odds[i]."""

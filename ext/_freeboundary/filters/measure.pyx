@@ -8,9 +8,9 @@ that is accurate enough, and opened otherwise.
 from libc.math cimport INFINITY, fabs, log, sqrt
 
 from _freeboundary.filters.filter cimport Filter, Sides
-from _freeboundary.numerics.gauss cimport CAPACITY, LONGEST, ORDER, Rule
+from _freeboundary.numerics.gauss cimport CAPACITY, LONGEST, ORDER, Quadrature
 from _freeboundary.filters.panel cimport Panel, add_points, resolves, summit
-from _freeboundary.filters.rule_sum cimport BATCH, LANES, largest, sum_rule
+from _freeboundary.filters.quadrature_sum cimport BATCH, LANES, largest, sum_rule
 from _freeboundary.numerics.simd cimport Output, vectorised
 from _freeboundary.filters.tree cimport Moments, Node, Tree, add_rule
 
@@ -115,7 +115,8 @@ cdef inline void _meet(Batch* batch, const Node* node) noexcept nogil:
         _raise_by_moments(batch, node)
 
 
-cdef void _apply(Rule* rule, const Batch* batch, int count, double* log_mass, double* mean) noexcept nogil:
+cdef void _apply(Quadrature* rule, const Batch* batch, int count, double* log_mass,
+                 double* mean) noexcept nogil:
     """Sum a rule, which this spoils, at the first `count` of the batch's x."""
     cdef int i
     for i in range(rule.size):
@@ -128,7 +129,7 @@ cdef inline double _fixed_factor(const Batch* batch, double y) noexcept nogil:
     return (log(batch.edge + y) if batch.power else 0) - batch.t * y * y / 2
 
 
-cdef bint _take(const Node* node, const Batch* batch, double digits, Rule* rule) noexcept nogil:
+cdef bint _take(const Node* node, const Batch* batch, double digits, Quadrature* rule) noexcept nogil:
     """Add the node's points to the rule, or return False if the range of x asks for too many."""
     cdef double log_mass, mean
     if rule.size > CAPACITY - LONGEST - LANES:
@@ -144,7 +145,7 @@ cdef bint _take(const Node* node, const Batch* batch, double digits, Rule* rule)
     return True
 
 
-cdef bint _gather(const Node* top, Batch* batch, Rule* rule) noexcept nogil:
+cdef bint _gather(const Node* top, Batch* batch, Quadrature* rule) noexcept nogil:
     """Add the points under `top` that the batch needs, or return False if its range of x is too wide."""
     cdef const Node* queue[QUEUE]
     cdef const Node* node
@@ -181,7 +182,7 @@ cdef void _integrate(Tree tree, int power, double t, const double* x, int count,
                      double* mean) noexcept nogil:
     """Integrate |b|^power·exp(xy - ty²/2), for at most BATCH values of x."""
     cdef Batch batch
-    cdef Rule rule
+    cdef Quadrature rule
     cdef const Node* root = tree.nodes
     cdef int i, half = count // 2
     batch.t, batch.edge, batch.power, batch.least_x, batch.most_x = t, tree.edge, power, x[0], x[0]

@@ -1,4 +1,4 @@
-from _freeboundary.numerics.gauss cimport Rule
+from _freeboundary.numerics.gauss cimport Quadrature
 
 
 cdef enum:
@@ -17,7 +17,7 @@ cdef struct Panel:
 
 cdef void prepare(Panel* panel, double low, double high, const double* series) noexcept nogil
 cdef bint add_points(const Panel* panel, double t, double least_x, double most_x, double digits,
-                     int degree, Rule* rule) noexcept nogil
+                     int degree, Quadrature* rule) noexcept nogil
 cdef bint resolves(double tilt, double bend, int degree, double digits) noexcept nogil
 
 

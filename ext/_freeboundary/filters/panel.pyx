@@ -7,7 +7,7 @@ exp(g)·ρ^-n of a polynomial of degree below n. That bound sizes every rule. Ac
 from libc.math cimport INFINITY, ceil, fabs, log, sqrt
 
 from _freeboundary.numerics.chebyshev cimport clenshaw
-from _freeboundary.numerics.gauss cimport LONGEST, Rule, legendre
+from _freeboundary.numerics.gauss cimport LONGEST, Quadrature, legendre
 from _freeboundary.numerics.simd cimport Input, Output, vectorised
 
 
@@ -79,7 +79,7 @@ cdef vectorised _evaluate(const Panel* panel, double start, double share, int si
 
 
 cdef bint add_points(const Panel* panel, double t, double least_x, double most_x, double digits,
-                     int degree, Rule* rule) noexcept nogil:
+                     int degree, Quadrature* rule) noexcept nogil:
     """Append a Legendre rule on the window that matters, with room for a polynomial factor of this degree.
 
     Return False, and append nothing, if no one rule serves the whole range of x.

@@ -1,6 +1,6 @@
 from libc.string cimport memcpy
 
-from _freeboundary.numerics.gauss cimport Rule
+from _freeboundary.numerics.gauss cimport Quadrature
 from _freeboundary.filters.panel cimport Panel
 
 
@@ -18,7 +18,7 @@ cdef struct Node:
     int size
 
 
-cdef inline void add_rule(const Node* node, Rule* rule) noexcept nogil:
+cdef inline void add_rule(const Node* node, Quadrature* rule) noexcept nogil:
     memcpy(&rule.y[rule.size], node.y, node.size * sizeof(double))
     memcpy(&rule.log_weight[rule.size], node.log_weight, node.size * sizeof(double))
     rule.size += node.size
@@ -37,6 +37,6 @@ cdef class Tree:
 
     cdef Py_ssize_t _cut(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
     cdef Py_ssize_t _count_forks(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
-    cdef void _grow(self, Node* node, Py_ssize_t start, Py_ssize_t stop, Rule* scratch) noexcept nogil
-    cdef void _leaf(self, Node* node, Py_ssize_t start, Py_ssize_t stop, Rule* scratch) noexcept nogil
-    cdef void _join(self, Node* node, Rule* scratch) noexcept nogil
+    cdef void _grow(self, Node* node, Py_ssize_t start, Py_ssize_t stop, Quadrature* scratch) noexcept nogil
+    cdef void _leaf(self, Node* node, Py_ssize_t start, Py_ssize_t stop, Quadrature* scratch) noexcept nogil
+    cdef void _join(self, Node* node, Quadrature* scratch) noexcept nogil

@@ -1,3 +1,4 @@
+from _freeboundary.filters.records import SideMoments
 from freeboundary.arrays import Floats
 
 class Tree:
@@ -5,4 +6,4 @@ class Tree:
     parts: tuple[float, Floats, Floats, Floats, float]
     def __init__(self, edge: float, low: Floats, high: Floats, series: Floats, scale: float) -> None: ...
     @property
-    def moments(self) -> tuple[float, float, float]: ...
+    def moments(self) -> SideMoments: ...

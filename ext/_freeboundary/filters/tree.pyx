@@ -7,15 +7,17 @@ from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.math cimport INFINITY, exp, log, log1p, sqrt
 from libc.string cimport memcpy
 
-from _freeboundary.numerics.gauss cimport ORDER, Rule, compress
+from _freeboundary.numerics.gauss cimport ORDER, Quadrature, compress, tabulate_legendre
 from _freeboundary.filters.panel cimport TERMS, Panel, add_points, prepare
+
+from _freeboundary.filters.records import SideMoments
 
 
 cdef enum:
     LEAF_ATOMS = 32
 
 
-cdef void _append(const Node* node, Rule* rule) noexcept nogil:
+cdef void _append(const Node* node, Quadrature* rule) noexcept nogil:
     """Append points that have the node's moments, up to the degree of a Gauss rule."""
     if node.panel:
         add_points(node.panel, 0, 0, 0, 36, 2 * ORDER, rule)
@@ -23,7 +25,7 @@ cdef void _append(const Node* node, Rule* rule) noexcept nogil:
         add_rule(node, rule)
 
 
-cdef void _measure(Rule* rule, double edge, Moments* moments) noexcept nogil:
+cdef void _measure(Quadrature* rule, double edge, Moments* moments) noexcept nogil:
     """Set all three moments from a rule, whose weights this overwrites."""
     cdef double* weight = rule.log_weight
     cdef double level = -INFINITY, total, mean, variance
@@ -66,7 +68,7 @@ cdef class Tree:
     """
 
     def __cinit__(self, double edge, low, high, series, double scale):
-        cdef Rule scratch
+        cdef Quadrature scratch
         self.parts = (edge, low, high, series, scale)
         self.edge, self.low, self.high, self.series, self.scale = self.parts
         cdef Py_ssize_t size = self.low.shape[0], forks = self._count_forks(0, size)
@@ -75,6 +77,8 @@ cdef class Tree:
         self.panels = <Panel*> PyMem_Calloc(size if self.series.shape[1] == TERMS else 0, sizeof(Panel))
         if not (self.nodes and self.rules and self.panels):
             raise MemoryError
+        if self.series.shape[1] == TERMS:
+            tabulate_legendre()
         self.count = 1
         with nogil:
             self._grow(self.nodes, 0, size, &scratch)
@@ -89,9 +93,8 @@ cdef class Tree:
 
     @property
     def moments(self):
-        """The log of the mass, and the mean and variance of y."""
         cdef Moments whole = self.nodes.moments[0]
-        return whole.log_mass, whole.mean, whole.variance
+        return SideMoments(whole.log_mass, whole.mean, whole.variance)
 
     cdef Py_ssize_t _cut(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         """Where to part these elements; 0 if they make a leaf."""
@@ -114,7 +117,7 @@ cdef class Tree:
         cdef Py_ssize_t cut = self._cut(start, stop)
         return 1 + self._count_forks(start, cut) + self._count_forks(cut, stop) if cut else 0
 
-    cdef void _grow(self, Node* node, Py_ssize_t start, Py_ssize_t stop, Rule* scratch) noexcept nogil:
+    cdef void _grow(self, Node* node, Py_ssize_t start, Py_ssize_t stop, Quadrature* scratch) noexcept nogil:
         cdef Py_ssize_t cut = self._cut(start, stop)
         node.low, node.high = self.low[start], self.high[stop - 1]
         node.log_reach = log(self.edge + node.high)
@@ -127,7 +130,7 @@ cdef class Tree:
         self._grow(node.children + 1, cut, stop, scratch)
         self._join(node, scratch)
 
-    cdef void _leaf(self, Node* node, Py_ssize_t start, Py_ssize_t stop, Rule* scratch) noexcept nogil:
+    cdef void _leaf(self, Node* node, Py_ssize_t start, Py_ssize_t stop, Quadrature* scratch) noexcept nogil:
         if self.series.shape[1] == TERMS:
             prepare(&self.panels[start], node.low, node.high, &self.series[start, 0])
             node.panel = &self.panels[start]
@@ -137,7 +140,7 @@ cdef class Tree:
         _append(node, scratch)
         _measure(scratch, self.edge, node.moments)
 
-    cdef void _join(self, Node* node, Rule* scratch) noexcept nogil:
+    cdef void _join(self, Node* node, Quadrature* scratch) noexcept nogil:
         cdef const Node* left = node.children
         cdef const Node* right = left + 1
         cdef double* rule = self.rules + 2 * ORDER * self.rule_count

@@ -6,6 +6,7 @@ and in slope. Each node imposes one blend of the two, as the log of a ratio, whi
 
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, exp, fabs, log, log1p, sqrt
+from scipy.linalg.cython_lapack cimport dgetrf, dgetrs
 
 from _freeboundary.filters.filter cimport Filter, Sides
 from _freeboundary.integral.potentials cimport (
@@ -21,10 +22,10 @@ from _freeboundary.integral.potentials cimport (
     PACE,
     RISE,
     SLOPE,
-    Grid,
+    Lagrange,
     Start,
     Target,
-    chebyshev_grid,
+    lagrange_of,
     integrate,
 )
 
@@ -34,7 +35,7 @@ cdef enum:
     MOST_ITERATIONS = 12
 
 
-cdef struct Node:
+cdef struct Kink:
     # Both filters at the kink, and the belief's probabilities of H0 and H1 there.
     Sides belief
     Sides decision
@@ -42,9 +43,10 @@ cdef struct Node:
 
 
 cdef struct System:
-    # Row and column 2·node + side; the last column is the right-hand side, and then the solution.
+    # Row and column 2·node + side. `move` holds the right-hand side, and then the solution.
     int size
-    double entry[MOST_UNKNOWNS][MOST_UNKNOWNS + 1]
+    double entry[MOST_UNKNOWNS][MOST_UNKNOWNS]
+    double move[MOST_UNKNOWNS]
     double blend[MOST_UNKNOWNS]
 
 
@@ -81,34 +83,23 @@ cdef (double, double) _unweighted(const Sides* belief, const Sides* decision, do
     return kink + lower - upper, _log_sum(0, kink) - _log_sum(-lower, kink - upper)
 
 
-cdef double _derivative(const Grid* grid, const double* values, int i) noexcept nogil:
+cdef double _derivative(const Lagrange* lagrange, const double* values, int i) noexcept nogil:
     cdef double total = 0
     cdef int j
-    for j in range(grid.size):
+    for j in range(lagrange.size):
         if j != i:
-            total += grid.weight[j] * (values[j] - values[i]) / (grid.node[i] - grid.node[j])
-    return total / grid.weight[i]
+            total += lagrange.weight[j] * (values[j] - values[i]) / (lagrange.node[i] - lagrange.node[j])
+    return total / lagrange.weight[i]
 
 
-cdef void _eliminate(System* system) noexcept nogil:
-    """Gaussian elimination with row pivoting."""
-    cdef int n = system.size, i, j, k, pivot
-    cdef double factor
-    for k in range(n):
-        pivot = k
-        for i in range(k + 1, n):
-            if fabs(system.entry[i][k]) > fabs(system.entry[pivot][k]):
-                pivot = i
-        for j in range(k, n + 1):
-            system.entry[k][j], system.entry[pivot][j] = system.entry[pivot][j], system.entry[k][j]
-        for i in range(k + 1, n):
-            factor = system.entry[i][k] / system.entry[k][k]
-            for j in range(k + 1, n + 1):
-                system.entry[i][j] -= factor * system.entry[k][j]
-    for k in range(n - 1, -1, -1):
-        system.entry[k][n] /= system.entry[k][k]
-        for i in range(k):
-            system.entry[i][n] -= system.entry[i][k] * system.entry[k][n]
+cdef bint _solve(System* system) noexcept nogil:
+    """False if the system is singular. LAPACK reads columns, and so sees the transpose."""
+    cdef int pivots[MOST_UNKNOWNS]
+    cdef int size = system.size, stride = MOST_UNKNOWNS, one = 1, failure
+    dgetrf(&size, &size, &system.entry[0][0], &stride, pivots, &failure)
+    if not failure:
+        dgetrs("T", &size, &one, &system.entry[0][0], &stride, pivots, system.move, &size, &failure)
+    return not failure
 
 
 cdef double _blend(const Target* target, double mean) noexcept nogil:
@@ -134,7 +125,7 @@ cdef bint _add_equation(System* system, int row, const Target* target) noexcept 
         system.entry[row][column] = response / region
     system.entry[row][row] += (blend * target.region[1] - target.region[2]) / region
     system.entry[row][row] -= (blend * target.kink[1] - target.kink[2]) / kink
-    system.entry[row][system.size] = log(kink / region)
+    system.move[row] = log(kink / region)
     return True
 
 
@@ -143,8 +134,8 @@ cdef class Collocation:
 
     cdef Filter belief, decision
     cdef double kink, log_price
-    cdef Grid grid
-    cdef Node nodes[MOST_NODES]
+    cdef Lagrange lagrange
+    cdef Kink nodes[MOST_NODES]
     cdef double times[MOST_NODES]
     cdef double[:, :, ::1] panels
     cdef double[:, ::1] panel
@@ -161,27 +152,27 @@ cdef class Collocation:
         cdef int j
         self.belief, self.decision, self.kink = test.belief, test.decision, test.kink
         self.log_price = -log(2 * test.cost * (1 / test.false_positive_loss + 1 / test.false_negative_loss))
-        self.grid = chebyshev_grid(times.shape[0])
+        self.lagrange = lagrange_of(times.shape[0])
         self.panels, self.panel = panels, panels[panels.shape[0] - 1]
         with nogil:
-            for j in range(self.grid.size - 1, -1, -1):
+            for j in range(self.lagrange.size - 1, -1, -1):
                 self.times[j], self.panel[ELAPSED, j] = times[j], elapsed[j]
                 self.panel[DISTANCE, j], self.panel[DISTANCE + 1, j] = distances[0, j], distances[1, j]
                 self._find_kink(j)
-            for j in range(self.grid.size):
-                self.panel[PACE, j] = _derivative(&self.grid, &self.panel[ELAPSED, 0], j)
-            self._follow_boundaries(self.grid.size)
+            for j in range(self.lagrange.size):
+                self.panel[PACE, j] = _derivative(&self.lagrange, &self.panel[ELAPSED, 0], j)
+            self._follow_boundaries(self.lagrange.size)
 
     cdef double _guess_kink(self, int j) noexcept nogil:
         """Follow the kink back from the next node, at the speed that it would have between two points."""
-        if j == self.grid.size - 1:
+        if j == self.lagrange.size - 1:
             return self.panels[self.panels.shape[0] - 2, KINK, 0] if self.panels.shape[0] > 1 else 0
         cdef const Sides* later = &self.nodes[j + 1].decision
         cdef double speed = (later.mean_lower + later.mean_upper) / 2
         return self.panel[KINK, j + 1] - speed * (self.times[j + 1] - self.times[j])
 
     cdef void _find_kink(self, int j) noexcept nogil:
-        cdef Node* node = &self.nodes[j]
+        cdef Kink* node = &self.nodes[j]
         cdef double x = self.decision.invert(self.times[j], self.kink, self._guess_kink(j), &node.decision)
         cdef double log_odds = self.kink, log_weight = 0
         self.decision.fill(self.times[j], &x, 1, &node.decision)
@@ -202,17 +193,17 @@ cdef class Collocation:
         cdef double kink_speed
         for j in range(count):
             self._filter_boundaries(j)
-        for j in range(self.grid.size):
-            kink_speed = _derivative(&self.grid, &self.panel[KINK, 0], j)
+        for j in range(self.lagrange.size):
+            kink_speed = _derivative(&self.lagrange, &self.panel[KINK, 0], j)
             for side in range(2):
                 self.panel[FLUX + side, j] = (
                     self.panel[MEAN + side, j] * self.panel[PACE, j] / 2
                     - kink_speed
-                    - _derivative(&self.grid, &self.panel[DISTANCE + side, 0], j)
+                    - _derivative(&self.lagrange, &self.panel[DISTANCE + side, 0], j)
                 )
 
     cdef void _filter_boundaries(self, int j) noexcept nogil:
-        cdef const Node* node = &self.nodes[j]
+        cdef const Kink* node = &self.nodes[j]
         cdef double kink = self.panel[KINK, j], lower, upper
         cdef double x[2]
         cdef double change[2]
@@ -245,15 +236,14 @@ cdef class Collocation:
         return iterations
 
     cdef int _newton(self, double step, double wanted, double acceptable) noexcept nogil:
-        cdef int count = self.grid.size - 1, iteration
+        cdef int count = self.lagrange.size - 1, iteration
         cdef double previous = 0, rate, diffusion = sqrt(self.panel[ELAPSED, count])
         cdef Update update
         cdef System system
         system.size = 2 * count
         for iteration in range(1, MOST_ITERATIONS + 1):
-            if not self._linearise(&system, step, iteration == 1):
+            if not (self._linearise(&system, step, iteration == 1) and _solve(&system)):
                 return 0
-            _eliminate(&system)
             update = self._update(&system)
             if not update.size < 20:
                 return 0
@@ -276,12 +266,12 @@ cdef class Collocation:
         cdef Target targets[2]
         cdef Start start = Start(&self.panels[0, 0, 0], self.panels.shape[0], 0, 0, 0, step)
         cdef int j, side
-        for j in range(self.grid.size - 1):
+        for j in range(self.lagrange.size - 1):
             if not self.panel[PACE, j] > 0:  # The panel is too long for a polynomial to keep time.
                 return False
             start.node, start.finest = j, min(self._time_scale(j, 0), self._time_scale(j, 1))
             targets[0].distance, targets[1].distance = self.panel[DISTANCE, j], self.panel[DISTANCE + 1, j]
-            integrate(&self.grid, &start, targets, 2)
+            integrate(&self.lagrange, &start, targets, 2)
             for side in range(2):
                 if first:
                     system.blend[2 * j + side] = _blend(&targets[side], self.panel[MEAN + side, j])
@@ -295,16 +285,16 @@ cdef class Collocation:
         cdef double relative = 0, move, width, damping
         cdef int row, j, side
         for row in range(system.size):
-            j, side, move = row // 2, row % 2, fabs(system.entry[row][system.size])
+            j, side, move = row // 2, row % 2, fabs(system.move[row])
             if not move < INFINITY:
                 return Update(INFINITY, INFINITY)
             relative = max(relative, move / fabs(self.panel[DISTANCE + side, j]))
             update = Update(max(update.size, move * self.panel[SLOPE + side, j]), max(update.in_x, move))
         for j in range(system.size // 2):
-            move = fabs(system.entry[2 * j + 1][system.size] - system.entry[2 * j][system.size])
+            move = fabs(system.move[2 * j + 1] - system.move[2 * j])
             width = self.panel[DISTANCE + 1, j] - self.panel[DISTANCE, j]
             update.size = max(update.size, 0.01 * move / width)
         damping = min(1, 0.5 / relative)
         for row in range(system.size):
-            self.panel[DISTANCE + row % 2, row // 2] += damping * system.entry[row][system.size]
+            self.panel[DISTANCE + row % 2, row // 2] += damping * system.move[row]
         return update

@@ -17,7 +17,7 @@ cdef enum:
     ROWS = 17
 
 
-cdef struct Grid:
+cdef struct Lagrange:
     # Chebyshev points on [0, 1], and the reciprocals of their Lagrange polynomials' denominators.
     int size
     double node[MOST_NODES]
@@ -44,5 +44,5 @@ cdef struct Target:
     double response[2][2][MOST_NODES]
 
 
-cdef Grid chebyshev_grid(int size) noexcept nogil
-cdef void integrate(const Grid* grid, const Start* start, Target* targets, int count) noexcept nogil
+cdef Lagrange lagrange_of(int size) noexcept nogil
+cdef void integrate(const Lagrange* lagrange, const Start* start, Target* targets, int count) noexcept nogil

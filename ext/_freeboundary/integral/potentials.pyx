@@ -5,12 +5,15 @@ The continuation region takes away cost·∬ F·p dy du, which by Green's identi
 cost·∫ F·p(d)·(u·(m/2 - y′) + d/2) du along the upper boundary, less the same along the lower.
 """
 
-from libc.math cimport INFINITY, M_PI, cos, exp, expm1, fabs, sqrt
+from libc.math cimport INFINITY, M_PI, exp, expm1, fabs, sqrt
 from libc.string cimport memset
 
 from _freeboundary.numerics.simd cimport Input, Output, vector_exp, vectorised
 
 import numpy as np
+
+from _freeboundary.integral.records import Boundaries, PanelNodes, Potential
+from _freeboundary.numerics import chebyshev
 
 
 cdef enum:
@@ -48,22 +51,40 @@ cdef double GAUSS_WEIGHT[POINTS]
 GAUSS_POINT[:] = (1 + np.polynomial.legendre.leggauss(POINTS)[0]) / 2
 GAUSS_WEIGHT[:] = np.polynomial.legendre.leggauss(POINTS)[1] / 2
 
-PANEL_ROWS = ROWS
-ELAPSED_ROW, KINK_ROW, LOG_TOTAL_ROW, LOG_JUMP_ROW = ELAPSED, KINK, LOG_TOTAL, LOG_JUMP
+cdef Lagrange LAGRANGE[MOST_NODES + 1]
 
 
-cdef Grid chebyshev_grid(int size) noexcept nogil:
-    cdef Grid grid
+cdef int _tabulate(Lagrange* lagrange, int size) except -1:
+    cdef const double[::1] points = chebyshev.points(size - 1, ends=True)
     cdef int i, j
-    grid.size = size
+    lagrange.size = size
     for i in range(size):
-        grid.node[i] = (1 - cos(M_PI * i / (size - 1))) / 2
+        lagrange.node[i], lagrange.weight[i] = (1 + points[i]) / 2, 1
     for i in range(size):
-        grid.weight[i] = 1
         for j in range(size):
             if j != i:
-                grid.weight[i] /= grid.node[i] - grid.node[j]
-    return grid
+                lagrange.weight[i] /= lagrange.node[i] - lagrange.node[j]
+    return 0
+
+
+for node_count in range(2, MOST_NODES + 1):
+    _tabulate(&LAGRANGE[node_count], node_count)
+
+
+cdef Lagrange lagrange_of(int size) noexcept nogil:
+    return LAGRANGE[size]
+
+
+def no_panels(Py_ssize_t degree):
+    """An empty array of panels. Its layout is the kernels' own; read one with `panel_nodes`."""
+    return np.empty((0, ROWS, degree + 1))
+
+
+def panel_nodes(panel):
+    return PanelNodes(
+        panel[OFFSET:OFFSET + 2], panel[DISTANCE:DISTANCE + 2], panel[ELAPSED], panel[KINK], panel[LOG_TOTAL],
+        panel[LOG_JUMP],
+    )
 
 
 cdef vectorised _relate(
@@ -89,22 +110,22 @@ cdef vectorised _relate(
             out[FLOW + side][j] = panel[(FLUX + side) * size + j]
 
 
-cdef vectorised _lagrange(const Grid* grid, int anchor, Input beyond, Output basis) noexcept nogil:
+cdef vectorised _polynomials(const Lagrange* lagrange, int anchor, Input beyond, Output basis) noexcept nogil:
     """The Lagrange polynomials just beyond a node, to full relative accuracy however close to it."""
     cdef double product[POINTS]
     cdef double apart, weight
     cdef Py_ssize_t j, q
     for q in range(POINTS):
         product[q] = 1
-    for j in range(grid.size):
-        apart, weight = grid.node[anchor] - grid.node[j], grid.weight[j]
+    for j in range(lagrange.size):
+        apart, weight = lagrange.node[anchor] - lagrange.node[j], lagrange.weight[j]
         for q in range(POINTS):
             basis[j * POINTS + q] = product[q] * weight
             product[q] *= beyond[q] + apart
     for q in range(POINTS):
         product[q] = 1
-    for j in range(grid.size - 1, -1, -1):
-        apart = grid.node[anchor] - grid.node[j]
+    for j in range(lagrange.size - 1, -1, -1):
+        apart = lagrange.node[anchor] - lagrange.node[j]
         for q in range(POINTS):
             basis[j * POINTS + q] *= product[q]
             product[q] *= beyond[q] + apart
@@ -120,7 +141,7 @@ cdef vectorised _add_nodes(Input nodal, Input basis, Output field) noexcept nogi
 
 
 cdef vectorised _place(
-    const Grid* grid, Input nodal, int anchor, double root_gap, double low, double high, Piece* piece
+    const Lagrange* lagrange, Input nodal, int anchor, double root_gap, double low, double high, Piece* piece
 ) noexcept nogil:
     """Lay a Gauss rule from `low` to `high` in √(gap + d) - √gap, for a coordinate d beyond the anchor."""
     cdef double beyond[POINTS]
@@ -130,9 +151,9 @@ cdef vectorised _place(
         root = low + (high - low) * GAUSS_POINT[q]
         beyond[q] = root * (root + 2 * root_gap)
         piece.weight[q] = 2 * (root + root_gap) * (high - low) * GAUSS_WEIGHT[q]
-    _lagrange(grid, anchor, beyond, &piece.basis[0][0])
+    _polynomials(lagrange, anchor, beyond, &piece.basis[0][0])
     memset(piece.field, 0, sizeof(piece.field))
-    for group in range((grid.size + GROUP - 1) // GROUP):
+    for group in range((lagrange.size + GROUP - 1) // GROUP):
         _add_nodes(nodal + group * GROUP, piece.basis[group * GROUP], piece.field[0])
     for q in range(POINTS):
         piece.inverse_delay[q] = 1 / piece.field[DELAY][q]
@@ -200,12 +221,12 @@ cdef vectorised _collect(const Sums* sums, int size, Target* target) noexcept no
                 target.response[order][side][j] = _total(sums.response[order][side][j])
 
 
-cdef void integrate(const Grid* grid, const Start* start, Target* targets, int count) noexcept nogil:
+cdef void integrate(const Lagrange* lagrange, const Start* start, Target* targets, int count) noexcept nogil:
     """Fill in one or two targets. On a boundary, the region's second derivative is its principal value.
 
     Pieces grow geometrically from the start, in the square root of the delay, and end at the panels' edges.
     """
-    cdef int size = grid.size, anchor = start.node, responding = size, i
+    cdef int size = lagrange.size, anchor = start.node, responding = size, i
     cdef const double* panel = start.panels + (start.count - 1) * ROWS * size
     cdef double kink = panel[KINK * size + anchor], log_total = panel[LOG_TOTAL * size + anchor]
     cdef double delay = start.lead - panel[ELAPSED * size + anchor]
@@ -223,7 +244,7 @@ cdef void integrate(const Grid* grid, const Start* start, Target* targets, int c
         # How far before the anchor the kernels' singularity lies, in the panel's coordinate.
         gap = min(nodal[DELAY][anchor] / fabs(nodal[RATE][anchor]), 1e4)
         root_gap = sqrt(gap)
-        low, end = 0, sqrt(gap + 1 - grid.node[anchor]) - root_gap
+        low, end = 0, sqrt(gap + 1 - lagrange.node[anchor]) - root_gap
         # Only with no gap does the square root remove the singularity, so that a first piece can be long.
         first = 0 if gap > 0 else min(sqrt(start.finest / nodal[RATE][anchor]), end / growth)
         # The panel at the horizon is not smooth, so it needs several pieces however far away it is.
@@ -232,7 +253,7 @@ cdef void integrate(const Grid* grid, const Start* start, Target* targets, int c
             high = low + root_gap
             high = min(max(high * growth, first), sqrt(high * high + span)) - root_gap
             high = high if low < high < end - 0.1 * (high - low) else end
-            _place(grid, &nodal[0][0], anchor, root_gap, low, high, &piece)
+            _place(lagrange, &nodal[0][0], anchor, root_gap, low, high, &piece)
             for i in range(count):
                 _add(&piece, targets[i].distance, responding, &sums[i])
             low = high
@@ -249,11 +270,11 @@ def region_potential(
     const double[::1] finest,
     double step,
 ):
-    """Rows of the region's potential and two derivatives, at `lead` before the last panel's first node.
+    """The region's potential at `lead` before the last panel's first node.
 
     `distances` are in x, from the kink at that node, and the unit is cost·F there.
     """
-    cdef Grid grid = chebyshev_grid(panels.shape[2])
+    cdef Lagrange lagrange = lagrange_of(panels.shape[2])
     cdef Start start = Start(&panels[0, 0, 0], panels.shape[0], 0, lead, 0, step)
     cdef double[:, ::1] out = np.empty((3, distances.shape[0]))
     cdef Target target
@@ -261,30 +282,32 @@ def region_potential(
     with nogil:
         for i in range(distances.shape[0]):
             target.distance, start.finest = distances[i], finest[i]
-            integrate(&grid, &start, &target, 1)
+            integrate(&lagrange, &start, &target, 1)
             for order in range(3):
                 out[order, i] = target.region[order]
-    return out.base
+    return Potential._make(out.base)
 
 
-cdef void _interpolate(const Grid* grid, const double* panel, double coordinate, double* out) noexcept nogil:
+cdef void _interpolate(
+    const Lagrange* lagrange, const double* panel, double coordinate, double* out
+) noexcept nogil:
     """The first SAMPLED rows, by the barycentric formula."""
     cdef double weight, apart, total = 0
     cdef Py_ssize_t j, row
     memset(out, 0, SAMPLED * sizeof(double))
-    for j in range(grid.size):
-        apart = coordinate - grid.node[j]
-        weight = grid.weight[j] / (apart if apart != 0 else 1e-200)
+    for j in range(lagrange.size):
+        apart = coordinate - lagrange.node[j]
+        weight = lagrange.weight[j] / (apart if apart != 0 else 1e-200)
         total += weight
         for row in range(SAMPLED):
-            out[row] += weight * panel[row * grid.size + j]
+            out[row] += weight * panel[row * lagrange.size + j]
     for row in range(SAMPLED):
         out[row] /= total
 
 
 def sample(const double[:, :, ::1] panels, const double[::1] edges, const double[::1] phases):
-    """Rows of both offsets and both distances. A phase on an edge is read from the earlier panel."""
-    cdef Grid grid = chebyshev_grid(panels.shape[2])
+    """The boundaries at these phases. A phase on an edge is read from the earlier panel."""
+    cdef Lagrange lagrange = lagrange_of(panels.shape[2])
     cdef double[:, ::1] out = np.empty((phases.shape[0], SAMPLED))
     cdef double beyond, length, coordinate
     cdef Py_ssize_t i, low, high, middle
@@ -296,5 +319,5 @@ def sample(const double[:, :, ::1] panels, const double[::1] edges, const double
                 low, high = (middle, high) if phases[i] <= edges[middle] else (low, middle)
             beyond, length = phases[i] - edges[high], edges[low] - edges[high]
             coordinate = beyond / length if length < INFINITY else -expm1(-beyond / 2)
-            _interpolate(&grid, &panels[low, 0, 0], coordinate, &out[i, 0])
-    return out.base.T
+            _interpolate(&lagrange, &panels[low, 0, 0], coordinate, &out[i, 0])
+    return Boundaries(out.base.T[OFFSET:OFFSET + 2], out.base.T[DISTANCE:DISTANCE + 2])

@@ -19,7 +19,7 @@ cdef enum:
 
 
 def points(Py_ssize_t degree, bint ends):
-    """degree + 1 rising points on [-1, 1]: with `ends` the extrema of T_degree, or else the next T's roots."""
+    """degree + 1 rising points on [-1, 1]: with `ends` the extrema of T_degree, else the next T's roots."""
     return np.sin(np.arange(-degree, degree + 1, 2) * (np.pi / 2 / (degree + (not ends))))
 
 

@@ -1,9 +1,12 @@
 """Gauss rules: Legendre's, and that of any discrete measure."""
 
-from libc.math cimport INFINITY, M_PI, copysign, cos, exp, fabs, log, sqrt
+from libc.math cimport INFINITY, copysign, exp, fabs, log, sqrt
+
+from scipy.special import roots_legendre
 
 
 cdef double LEGENDRE[LONGEST + 1][2 * LONGEST]
+cdef bint tabulated = False
 
 
 cdef const double* legendre(int size) noexcept nogil:
@@ -11,23 +14,18 @@ cdef const double* legendre(int size) noexcept nogil:
     return LEGENDRE[size]
 
 
-cdef void _tabulate(int size, double* table) noexcept nogil:
-    cdef double u, value, before, slope = 1
-    cdef int j, k
-    for j in range(size // 2):
-        u = cos(M_PI * (j + 0.75) / (size + 0.5)) * (1 - (size - 1) / (8.0 * size * size * size))
-        for _ in range(4):
-            value, before = u, 1
-            for k in range(2, size + 1):
-                value, before = (2 - 1.0 / k) * u * value - (1 - 1.0 / k) * before, value
-            slope = size * (before - u * value) / (1 - u * u)
-            u -= value / slope
-        table[j], table[size - 1 - j] = (1 - u) / 2, (1 + u) / 2
-        table[size + j] = table[2 * size - 1 - j] = -log((1 - u * u) * slope * slope)
-
-
-for row in range(4, LONGEST + 1, 4):
-    _tabulate(row, LEGENDRE[row])
+cdef int tabulate_legendre() except -1:
+    """Call this before `legendre`. It takes milliseconds, so it waits for the first density."""
+    global tabulated
+    cdef const double[::1] nodes, weights
+    cdef int size, j
+    if not tabulated:
+        for size in range(4, LONGEST + 1, 4):
+            nodes, weights = roots_legendre(size)
+            for j in range(size):
+                LEGENDRE[size][j], LEGENDRE[size][size + j] = (1 + nodes[j]) / 2, log(weights[j] / 2)
+        tabulated = True
+    return 0
 
 
 cdef int _lanczos(const double* u, double* vector, int size, double* diagonal, double* beside) noexcept nogil:
@@ -55,7 +53,10 @@ cdef int _lanczos(const double* u, double* vector, int size, double* diagonal, d
 
 
 cdef void _diagonalise(double* diagonal, double* beside, double* first, int size) noexcept nogil:
-    """Implicit QR with Wilkinson's shift on a matrix of norm about 1, carrying one eigenvector row."""
+    """Implicit QR with Wilkinson's shift on a matrix of norm about 1, carrying one eigenvector row.
+
+    LAPACK's dstev must carry every row, which makes a solve with 100,000 draws 1.7 times as slow.
+    """
     cdef int last = size - 1, start, k
     cdef double half, pivot, bulge, radius, c, s, turn
     while last > 0:
@@ -83,7 +84,7 @@ cdef void _diagonalise(double* diagonal, double* beside, double* first, int size
             beside[k + 1] *= c
 
 
-cdef void compress(Rule* rule) noexcept nogil:
+cdef void compress(Quadrature* rule) noexcept nogil:
     """Replace a rule by its own Gauss rule of at most ORDER points."""
     cdef double u[CAPACITY]
     cdef double vector[CAPACITY]

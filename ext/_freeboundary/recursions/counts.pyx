@@ -41,7 +41,7 @@ cdef class Counts:
         return low
 
 
-cdef class Sweep(Counts):
+cdef class Watch(Counts):
     """Continuous watching, solved backwards from the clock `end` by Taylor series between boundary steps.
 
     Going back, counts start to wait at the bottom of the range [low, high] and accept H1 at its top.
@@ -61,10 +61,13 @@ cdef class Sweep(Counts):
         self.h1_until = np.full(self.h0_from.shape[0], -np.inf)
         self.series = np.zeros((ORDER + 1, 64))
 
-    def changes(self):
-        """For the counts from `low` to `top`: the clocks from which each accepts H0, and until which H1."""
-        count = self.top + 1 - self.low
-        return self.h0_from.base[:count][::-1], self.h1_until.base[:count][::-1]
+    def accepts_h0_from(self):
+        """The clock from which each count from `low` to `top` accepts H0."""
+        return self.h0_from.base[:self.top + 1 - self.low][::-1]
+
+    def accepts_h1_until(self):
+        """The clock until which each of those counts accepts H1."""
+        return self.h1_until.base[:self.top + 1 - self.low][::-1]
 
     def saving(self, Py_ssize_t n):
         if n < self.low:
@@ -174,7 +177,10 @@ cdef vectorised _evaluate(double* series, Py_ssize_t room, Py_ssize_t width, dou
 
 
 cdef double _first_root(const double* series) noexcept nogil:
-    """Where in [0, 1] a series that starts positive turns negative, or 2 if it ends positive."""
+    """Where in [0, 1] a series that starts positive turns negative, or 2 if it ends positive.
+
+    Horner's rule gives the slope too, and scipy has no Newton's method that runs without the GIL.
+    """
     cdef double low = 0, high = 1, z = 1, value, slope, move
     cdef int j
     for _ in range(60):
@@ -191,7 +197,7 @@ cdef double _first_root(const double* series) noexcept nogil:
     return z
 
 
-cdef class Round(Counts):
+cdef class CountLook(Counts):
     """A look at the clock x: the counts in (lower, upper) wait, and `savings` holds theirs."""
 
     cdef readonly Py_ssize_t lower, upper
@@ -200,7 +206,7 @@ cdef class Round(Counts):
     cdef double[::1] savings
     cdef Py_ssize_t known
 
-    def decide(self, double x, Round later):
+    def decide(self, double x, CountLook later):
         """Find the optimal look, given the next one, if there is one."""
         self.x, self.lower = x, self.indifferent(x)
         self.upper = self.lower + 1

@@ -8,6 +8,7 @@ the relative accuracy of a tiny risk, and the gain that of boundaries where wait
 from libc.math cimport INFINITY, exp, fabs, log, log1p, sqrt
 
 from _freeboundary.numerics.curve cimport NODES, Curve, Sampler
+from _freeboundary.numerics.interrupt cimport allow_interrupt
 from _freeboundary.filters.filter cimport Filter, Sides
 
 import numpy as np
@@ -23,6 +24,8 @@ cdef enum:
 
 # A step that can move x by more standard deviations than this teaches so much that g - V loses no digits.
 cdef double FARTHEST = 50
+# What one value costs, counted in nodes of a grid.
+cdef Py_ssize_t VALUE_WORK = 400
 
 
 cdef class Look:
@@ -93,12 +96,13 @@ cdef class Wait(Sampler):
         """The value of waiting at each x, per unit of the decision filter's total."""
         cdef double[::1] out = np.empty(x.shape[0])
         cdef Sides sides
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, work = 0
         with nogil:
             for i in range(x.shape[0]):
                 self.decision.fill(self.t, &x[i], 1, &sides)
                 self.evaluate(VALUE, &x[i], 1, &out[i])
                 out[i] = exp(out[i] - _log_total(&sides))
+                allow_interrupt(&work, VALUE_WORK)
         return out.base
 
     cdef int sample(self, int which, const double* x, double* out) except -1 nogil:
@@ -208,7 +212,10 @@ cdef class Wait(Sampler):
         return fabs(boundary - self.later.kink) if self.step < self.t else reach
 
     cdef double boundary(self, double kink, double side, double near, double reach) except? -1 nogil:
-        """Bracket the root of `advantage` from the distance `near`, and close in by false position."""
+        """Bracket the root of `advantage` from the distance `near`, and close in by false position.
+
+        scipy's brentq would do, but importing scipy.optimize takes as long as 250 solves with five looks.
+        """
         cdef double at_near = self.advantage(kink + side * near), far = near, at_far = at_near, middle, found
         while (at_far > 0) == (at_near > 0):
             near, at_near = far, at_far

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from _freeboundary.recursions.counts import Round
+from _freeboundary.recursions.counts import CountLook
 from freeboundary.arrays import Floats
 from freeboundary.methods.counts.result import LATEST, CountResult, Steps, too_many
 from freeboundary.methods.results import Work
@@ -22,10 +22,10 @@ class AtLooks(CountResult):
         work, end = test.threshold * test.horizon * math.sqrt(times.size), self._clock(test.horizon)
         if work > MOST_WORK or end > LATEST:
             raise ValueError(too_many(end))
-        self.rounds = self._rounds(times)
-        lower, upper = np.array([(look.lower, look.upper) for look in self.rounds], float).T
+        self.looks = self._looks(times)
+        lower, upper = np.array([(look.lower, look.upper) for look in self.looks], float).T
         self.steps = Steps(times, lower, upper)
-        self.risk = self._risk(self.rounds[1].awaited(0, self._clock(0)))
+        self.risk = self._risk(self.looks[1].awaited(0, self._clock(0)))
         self.work = Work(
             n_space=int((upper - lower).max()), n_time=times.size - 1, grids=1, steps=times.size - 1
         )
@@ -33,11 +33,11 @@ class AtLooks(CountResult):
     def __reduce__(self) -> tuple[type, tuple[PoissonTest]]:
         return AtLooks, (self.test,)
 
-    def _rounds(self, times: Floats) -> list[Round]:
-        rounds = [self._kernel(Round) for _ in times]
-        for look, t, later in reversed(list(zip(rounds, times, [*rounds[1:], None], strict=True))):
+    def _looks(self, times: Floats) -> list[CountLook]:
+        looks = [self._kernel(CountLook) for _ in times]
+        for look, t, later in reversed(list(zip(looks, times, [*looks[1:], None], strict=True))):
             look.decide(self._clock(t), later)
-        return rounds
+        return looks
 
     def boundaries(self, t: Floats) -> Floats:
         index, at_look = locate(self.steps.times, t)
@@ -49,7 +49,7 @@ class AtLooks(CountResult):
         accept_h0, accept_h1 = self.test.verdict_losses(t, counts)
         saving = np.maximum(accept_h1 - accept_h0, 0)
         for i in np.flatnonzero((lower < counts) & (counts < upper)):
-            saving[i] = self.rounds[index[i] + at_look[i]].awaited(int(counts[i]), self._clock(t[i]))
+            saving[i] = self.looks[index[i] + at_look[i]].awaited(int(counts[i]), self._clock(t[i]))
         return saving
 
     def _rounding(self, duration: float) -> float:

@@ -14,6 +14,7 @@ from freeboundary.problems.poisson import PoissonTest
 class CountRecursion:
     """Exact but for rounding, so `tol` changes nothing except when it raises."""
 
+    solves: ClassVar = ("poisson",)
     tightest_tol: ClassVar[float] = 1e-9
 
     def run(self, problem: PoissonTest, tol: float) -> CountResult:

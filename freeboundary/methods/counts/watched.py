@@ -10,7 +10,7 @@ import math
 import numpy as np
 from scipy.special import gammaincinv, ndtri
 
-from _freeboundary.recursions.counts import Counts, Sweep
+from _freeboundary.recursions.counts import Counts, Watch
 from freeboundary.arrays import Floats
 from freeboundary.methods.counts.result import LATEST, CountResult, Steps, too_many
 from freeboundary.methods.results import Work
@@ -28,13 +28,13 @@ class Watched(CountResult):
         # About the square root of the clock at which waiting stops paying for good.
         self.patience = total * math.exp(-z * z / 2) / math.sqrt(2 * math.pi) * test.threshold / test.cost
         self.last = min(test.horizon, self._closing_time(total))
-        self.steps, sweep = self._window(0.0)
-        self.risk, self.truncation = self._risk(sweep.saving(0)), sweep.truncation
-        self.work = Work(n_space=int((self.steps.upper - self.steps.lower).max()), grids=1, steps=sweep.steps)
+        self.steps, watch = self._solve_from(0.0)
+        self.risk, self.truncation = self._risk(watch.saving(0)), watch.truncation
+        self.work = Work(n_space=int((self.steps.upper - self.steps.lower).max()), grids=1, steps=watch.steps)
 
     def steps_from(self, t: float) -> Steps:
         """The boundaries for a stretch of time that holds t."""
-        return self.steps if t < self.steps.times[-1] else self._window(t)[0]
+        return self.steps if t < self.steps.times[-1] else self._solve_from(t)[0]
 
     def boundaries(self, t: Floats) -> Floats:
         both, closed = np.empty((2, t.size)), t >= self.last
@@ -49,12 +49,12 @@ class Watched(CountResult):
         return both
 
     def saving(self, t: Floats, counts: Floats) -> Floats:
-        saving, sweep = np.empty(t.size), None
+        saving, watch = np.empty(t.size), None
         for i in np.argsort(-t):
-            if sweep is None or sweep.x > self._clock(self._reach(t[i])):
-                sweep = self._sweep(t[i], self._reach(t[i]))
-            sweep.back_to(self._clock(t[i]))
-            saving[i] = sweep.saving(int(counts[i]))
+            if watch is None or watch.x > self._clock(self._reach(t[i])):
+                watch = self._watch(t[i], self._reach(t[i]))
+            watch.back_to(self._clock(t[i]))
+            saving[i] = watch.saving(int(counts[i]))
         return saving
 
     def _rounding(self, duration: float) -> float:
@@ -81,24 +81,24 @@ class Watched(CountResult):
         clock = math.hypot(self._clock(t), 2.5 * self.patience) + 60
         return max(t, min(clock / self.test.threshold - self.test.prior.rate, self.last))
 
-    def _sweep(self, start: float, end: float) -> Sweep:
+    def _watch(self, start: float, end: float) -> Watch:
         low, high = self._clock(start), self._clock(end)
         middle = math.sqrt((low + high) / 2)
         if (high - low) * (50 + min(10 * middle, 2 * self.patience / middle)) > MOST_WORK or high > LATEST:
             raise ValueError(too_many(high))
-        sweep = self._kernel(Sweep)
-        sweep.begin(low, high)
-        return sweep
+        watch = self._kernel(Watch)
+        watch.begin(low, high)
+        return watch
 
-    def _window(self, start: float) -> tuple[Steps, Sweep]:
+    def _solve_from(self, start: float) -> tuple[Steps, Watch]:
         end = self._reach(start)
-        sweep = self._sweep(start, self._reach(end))
-        sweep.back_to(self._clock(start))
-        h0_from, h1_until = sweep.changes()
-        clocks = np.unique(np.concatenate([[sweep.x], h0_from, h1_until]))
-        clocks = clocks[(clocks >= sweep.x) & (clocks < self._clock(end))]
-        final = sweep.indifferent(self._clock(end))
-        times = np.minimum(start + (clocks - sweep.x) / self.test.threshold, end)
-        lower = sweep.low - 1.0 + np.searchsorted(h0_from, clocks, side="right")
-        upper = sweep.low + 0.0 + np.searchsorted(h1_until, clocks, side="right")
-        return Steps(np.append(times, end), np.append(lower, final), np.append(upper, final + 1)), sweep
+        watch = self._watch(start, self._reach(end))
+        watch.back_to(self._clock(start))
+        h0_from, h1_until = watch.accepts_h0_from(), watch.accepts_h1_until()
+        clocks = np.unique(np.concatenate([[watch.x], h0_from, h1_until]))
+        clocks = clocks[(clocks >= watch.x) & (clocks < self._clock(end))]
+        final = watch.indifferent(self._clock(end))
+        times = np.minimum(start + (clocks - watch.x) / self.test.threshold, end)
+        lower = watch.low - 1.0 + np.searchsorted(h0_from, clocks, side="right")
+        upper = watch.low + 0.0 + np.searchsorted(h1_until, clocks, side="right")
+        return Steps(np.append(times, end), np.append(lower, final), np.append(upper, final + 1)), watch

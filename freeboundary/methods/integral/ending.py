@@ -20,6 +20,13 @@ from freeboundary.problems.standard import StandardTest
 
 NARROWEST = 1e-3
 """A narrower region closes in the same shape as one of this width, to which it is magnified."""
+DECAYS = 25
+"""Multiples of the slowest decay time, which leave about 1e-11 of the horizon's effect."""
+
+
+def forgetting_time(width: float) -> float:
+    """How long before a horizon a region this wide in log-odds stops feeling it, for points a unit apart."""
+    return (DECAYS + width) * width**2 / (width**2 / 8 + math.pi**2 / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +63,7 @@ class Ending:
 
     @property
     def _duration(self) -> float:
-        """Enough multiples of the slowest decay time, for points that are a unit apart."""
-        width = max(self._width, NARROWEST)
-        return (25 + width) / (1 / 8 + math.pi**2 / (2 * width**2))
+        return forgetting_time(max(self._width, NARROWEST))
 
     @cached_property
     def _kink(self) -> Floats:

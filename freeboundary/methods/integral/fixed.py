@@ -7,10 +7,10 @@ import numpy as np
 
 from freeboundary.methods.integral import refinement, value
 from freeboundary.methods.integral.curves import Curves
+from freeboundary.methods.integral.extent import Extent, choose_extent
 from freeboundary.methods.integral.march import march_adaptively, march_along
 from freeboundary.methods.integral.panel import Resolution
 from freeboundary.methods.integral.refinement import Solved
-from freeboundary.methods.integral.window import Window, choose_window
 from freeboundary.methods.results import ConvergenceError, ErrorEstimate, Work
 from freeboundary.problems.standard import StandardTest
 
@@ -36,13 +36,13 @@ def solve_on(test: StandardTest, n_time: int) -> Solved:
 def _solve(test: StandardTest, panels: int) -> Solved:
     # An adaptive solution, somewhat better than these panels can be, shows where to put them.
     resolution = Resolution.meeting(min(max(0.1 / panels**4, refinement.TIGHTEST), 1e-2))
-    window = choose_window(test, resolution.tol)
-    guide = march_adaptively(test, window, resolution).curves
-    edges = _spread(refinement.own_edges(guide, window), panels)
-    curves, iterations = march_along(guide, window, edges, resolution._replace(degree=DEGREE))
+    extent = choose_extent(test, resolution.tol)
+    guide = march_adaptively(test, extent, resolution).curves
+    edges = _spread(refinement.own_edges(guide, extent), panels)
+    curves, iterations = march_along(guide, extent, edges, resolution._replace(degree=DEGREE))
     risk = value.risk(curves, value.final_risk(curves))
     work = Work(0, panels * DEGREE, 1, panels * DEGREE, iterations)
-    return Solved(curves, window, risk, partial(_estimate, curves, window, risk), work)
+    return Solved(curves, extent, risk, partial(_estimate, curves, extent, risk), work)
 
 
 def _spread(edges: tuple[float, ...], panels: int) -> list[float]:
@@ -53,12 +53,12 @@ def _spread(edges: tuple[float, ...], panels: int) -> list[float]:
     return list(np.interp(places, np.arange(1, len(edges)), edges[1:]) - 3 * np.log(np.minimum(places, 1)))
 
 
-def _estimate(curves: Curves, window: Window, risk: float) -> ErrorEstimate:
+def _estimate(curves: Curves, extent: Extent, risk: float) -> ErrorEstimate:
     best = refinement.solve_to(curves.test, refinement.TIGHTEST)
     error = best.estimate()
-    solved_by_both = window._replace(handover=min(window.handover, best.window.handover))
+    solved_by_both = extent._replace(handover=min(extent.handover, best.extent.handover))
     gap = refinement.boundary_gap(curves, best.curves, solved_by_both)
     return ErrorEstimate(
         refinement.relative_gap(risk, best.risk) + error.value,
-        max(gap, refinement.handover_error(curves, window)) + error.boundary,
+        max(gap, refinement.handover_error(curves, extent)) + error.boundary,
     )

@@ -33,7 +33,7 @@ def _values(curves: Curves, t: Floats, log_odds: Floats, tol: float) -> Floats:
     """Halve the range of times until a fit is good to `tol`, or there are too few of them to pay for one."""
     if np.unique(t).size <= FEW_TIMES:
         return value.inside(curves, t, log_odds, 0)
-    phase = curves.clock.phase(t)
+    phase = curves.phasing.phase(t)
     middle, half = (phase.max() + phase.min()) / 2, np.ptp(phase) / 2
     if not half:
         return value.inside(curves, t, log_odds, 0)
@@ -54,9 +54,9 @@ def _values(curves: Curves, t: Floats, log_odds: Floats, tol: float) -> Floats:
 def _fit(curves: Curves, middle: float, half: float, tol: float) -> Floats:
     """Chebyshev terms of log v, in the phase and in the place between the boundaries."""
     when = chebyshev.points(TIME_TERMS - 1, ends=False)
-    t = curves.clock.times(middle + half * when)
+    t = curves.phasing.times(middle + half * when)
     lower, upper = curves.test.kink + curves.offsets(t)[:, :, None]
     where = chebyshev.points(math.ceil(7 - math.log(tol) * (1 + np.max(upper - lower) / 5)), ends=False)
     log_odds = (lower + upper + (upper - lower) * where) / 2
     logs = np.log(value.inside(curves, np.repeat(t, where.size), log_odds.ravel(), 0)).reshape(log_odds.shape)
-    return chebyshev.to_series(when).T @ logs @ chebyshev.to_series(where)
+    return np.asarray(chebyshev.to_series(when).T @ logs @ chebyshev.to_series(where))

@@ -7,7 +7,7 @@ from freeboundary import checks
 from freeboundary.methods.integral import fixed
 from freeboundary.methods.integral.ending import Ending
 from freeboundary.methods.integral.refinement import TIGHTEST, solve_to
-from freeboundary.methods.integral.rule import Rule
+from freeboundary.methods.integral.stages import Stages
 from freeboundary.methods.results import SequentialResult
 from freeboundary.problems.standard import StandardTest
 
@@ -24,6 +24,7 @@ class IntegralEquation:
 
     n_time: int | None = None
 
+    solves: ClassVar = ("test",)
     tightest_tol: ClassVar[float] = TIGHTEST
 
     def __post_init__(self) -> None:
@@ -39,5 +40,5 @@ class IntegralEquation:
     def run(self, problem: StandardTest, tol: float | None) -> SequentialResult:
         tol = tol or TIGHTEST
         solved = solve_to(problem, tol) if self.n_time is None else fixed.solve_on(problem, self.n_time)
-        rule = Rule(solved.curves, solved.window.handover.time, Ending(problem, tol), tol)
-        return SequentialResult(solved.risk, rule.offsets, rule.gain, solved.estimate, solved.work)
+        stages = Stages(solved.curves, solved.extent.handover.time, Ending(problem, tol), tol)
+        return SequentialResult(solved.risk, stages.offsets, stages.gain, solved.estimate, solved.work)

@@ -6,15 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from _freeboundary.integral import potentials
 from _freeboundary.numerics import chebyshev
 from freeboundary.arrays import Floats
 from freeboundary.methods.integral.curves import Curves
-from freeboundary.methods.integral.window import Window
+from freeboundary.methods.integral.extent import Extent
 
 NOISE = 1e-10
 """What rounding in the filters can grow to in a boundary that moves fast."""
-_WATCHED = np.array([0, 1, 2, 3, potentials.LOG_JUMP_ROW])
 
 
 class Resolution(NamedTuple):
@@ -43,43 +41,45 @@ class Resolution(NamedTuple):
 
 
 def solve_panel(
-    curves: Curves, window: Window, resolution: Resolution, phases: Floats, guess: Floats
+    curves: Curves, extent: Extent, resolution: Resolution, phases: Floats, guess: Floats
 ) -> tuple[Curves, int]:
     """The curves with one more panel, and Newton's iterations: 0 if they failed."""
     height = 0.0
     if len(curves.panels):  # The new panel's last node is the first of the one before.
-        lower, upper, guess[0, -1], guess[1, -1] = curves.panels[-1, :4, 0].tolist()
+        later = curves.panel(-1)
+        (lower, upper), guess[:, -1] = later.offsets[:, 0].tolist(), later.distances[:, 0]
         height = max(-lower, upper)
     longer, collocation = curves.extended(phases, guess)
     step = resolution.step / math.sqrt(1 + height / 6)  # Far from the kink, the kernels peak sharply.
-    allowed = _allowed(longer, window, resolution)
+    allowed = _allowed(longer, extent, resolution)
     # The earliest node is itself a limit that users read, so early slack is taken only if rounding forces it.
-    wanted = resolution.tol if longer.origin < window.beginning.covered else allowed
+    wanted = resolution.tol if longer.origin < extent.beginning.covered else allowed
     return longer, collocation.solve(step, max(wanted / 2, NOISE), max(allowed, 10 * NOISE))
 
 
-def roughness(curves: Curves, window: Window, resolution: Resolution) -> float:
+def roughness(curves: Curves, extent: Extent, resolution: Resolution) -> float:
     """The last Chebyshev terms of the newest boundaries and of the kink's pull, over what is allowed."""
-    panel = curves.panels[-1]
-    *offsets, lower, upper, jump = np.abs(panel[_WATCHED] @ _last_terms(curves.degree)).max(axis=1).tolist()
-    low_odds, high_odds, low, high = panel[:4, 0].tolist()
+    panel = curves.panel(-1)
+    watched = np.concatenate([panel.offsets, panel.distances, panel.log_jump[None]])
+    *offsets, lower, upper, jump = np.abs(watched @ _last_terms(curves.degree)).max(axis=1).tolist()
+    low_odds, high_odds, low, high, _ = watched[:, 0].tolist()
     in_x = max(lower / -low, upper / high) * min(1, high_odds - low_odds)
     # A boundary must also be smooth beside the distance that x diffuses, or the next panel has no solution.
-    pace = panel[potentials.ELAPSED_ROW, -1] / min(1, curves.edges[-2] - curves.edges[-1])
+    pace = panel.elapsed[-1] / min(1, curves.edges[-2] - curves.edges[-1])
     return float(
         max(
-            max(*offsets, jump, in_x) / _allowed(curves, window, resolution),
+            max(*offsets, jump, in_x) / _allowed(curves, extent, resolution),
             300 * max(lower, upper) / math.sqrt(pace),
         )
     )
 
 
-def _allowed(curves: Curves, window: Window, resolution: Resolution) -> float:
+def _allowed(curves: Curves, extent: Extent, resolution: Resolution) -> float:
     """Errors made within the closing layer fade on the way out, and those before `covered` weigh little."""
     late, early = curves.edges[-2:]
-    slack = math.exp(early - window.clock.phase_before_horizon(window.layer)) if window.layer else 1.0
-    if window.beginning.covered:
-        slack = max(slack, window.beginning.covered / window.clock.time(late))
+    slack = math.exp(early - extent.phasing.phase_before_horizon(extent.layer)) if extent.layer else 1.0
+    if extent.beginning.covered:
+        slack = max(slack, extent.beginning.covered / extent.phasing.time(late))
     return max(resolution.tol, min(1e-4, resolution.aim * slack))
 
 

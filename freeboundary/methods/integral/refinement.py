@@ -9,10 +9,10 @@ import numpy as np
 from freeboundary.methods.integral import value
 from freeboundary.methods.integral.curves import Curves
 from freeboundary.methods.integral.early import early_errors
+from freeboundary.methods.integral.extent import Extent, choose_extent
 from freeboundary.methods.integral.march import march_adaptively, march_along
 from freeboundary.methods.integral.panel import Resolution
 from freeboundary.methods.integral.settling import NEVER
-from freeboundary.methods.integral.window import Window, choose_window
 from freeboundary.methods.results import ErrorEstimate, Work
 from freeboundary.numerics.refinement import refine
 from freeboundary.problems.late import late_offsets
@@ -26,15 +26,15 @@ TIGHTEST, LOOSEST = 1e-9, 1e-3
 
 class Solved(NamedTuple):
     curves: Curves
-    window: Window
+    extent: Extent
     risk: float
     estimate: Callable[[], ErrorEstimate]
     work: Work
 
 
-def own_edges(curves: Curves, window: Window) -> tuple[float, ...]:
+def own_edges(curves: Curves, extent: Extent) -> tuple[float, ...]:
     """The edges of the panels that were solved, not given."""
-    return curves.edges if window.handover == NEVER else curves.edges[2:]
+    return curves.edges if extent.handover == NEVER else curves.edges[2:]
 
 
 def solve_to(test: StandardTest, tol: float) -> Solved:
@@ -45,32 +45,32 @@ def _attempts(test: StandardTest, tol: float) -> Iterator[Solved]:
     grids = iterations = 0
     for tightening in TIGHTENINGS:
         resolution = Resolution.meeting(tightening * min(tol, LOOSEST))
-        window = choose_window(test, resolution.tol)
-        coarse = march_adaptively(test, window, resolution)
-        edges = own_edges(coarse.curves, window)[1:]
-        fine = march_along(coarse.curves, window, edges, resolution.finer())
+        extent = choose_extent(test, resolution.tol)
+        coarse = march_adaptively(test, extent, resolution)
+        edges = own_edges(coarse.curves, extent)[1:]
+        fine = march_along(coarse.curves, extent, edges, resolution.finer())
         grids, iterations = grids + 2, iterations + coarse.iterations + fine.iterations
         final = value.final_risk(fine.curves)
         risk = value.risk(fine.curves, final)
-        gap = boundary_gap(coarse.curves, fine.curves, window)
-        shared = handover_error(fine.curves, window) + ROUNDING
+        gap = boundary_gap(coarse.curves, fine.curves, extent)
+        shared = handover_error(fine.curves, extent) + ROUNDING
         early_risk, early_limit = early_errors(fine.curves, tol)
         # Two risks can agree by chance, so a share of the boundaries' gap is a floor under theirs.
         risk_gap = max(relative_gap(value.risk(coarse.curves, final), risk), gap / 100)
         error = ErrorEstimate(risk_gap + early_risk + shared, gap + early_limit + shared)
         n_time = len(edges) * fine.curves.degree
         work = Work(0, n_time, grids, n_time, iterations)
-        yield Solved(fine.curves, window, risk, partial(ErrorEstimate, *error), work)
+        yield Solved(fine.curves, extent, risk, partial(ErrorEstimate, *error), work)
 
 
-def boundary_gap(found: Curves, best: Curves, window: Window) -> float:
-    """The greatest distance in log-odds over the solved times that `tol` covers. The window is `found`'s."""
-    test, clock = found.test, found.clock
-    first = max(window.beginning.covered, found.origin)
-    last = min(0.99 * test.horizon, window.handover.time)
-    edges = np.clip(own_edges(found, window), *clock.phase(np.array([min(first, last), last])))
+def boundary_gap(found: Curves, best: Curves, extent: Extent) -> float:
+    """The greatest distance in log-odds over the solved times that `tol` covers. The extent is `found`'s."""
+    test, phasing = found.test, found.phasing
+    first = max(extent.beginning.covered, found.origin)
+    last = min(0.99 * test.horizon, extent.handover.time)
+    edges = np.clip(own_edges(found, extent), *phasing.phase(np.array([min(first, last), last])))
     phases = np.interp(np.arange(0, edges.size - 0.99, 1 / 32), np.arange(edges.size), edges)
-    t = np.clip(clock.times(phases), first, last)
+    t = np.clip(phasing.times(phases), first, last)
     return float(np.abs(found.offsets(t) - best.offsets(t)).max())
 
 
@@ -78,8 +78,8 @@ def relative_gap(found: float, best: float) -> float:
     return abs(found / best - 1) if best else 0.0
 
 
-def handover_error(curves: Curves, window: Window) -> float:
-    if window.handover == NEVER:
+def handover_error(curves: Curves, extent: Extent) -> float:
+    if extent.handover == NEVER:
         return 0.0
-    t = np.array([window.handover.time])
-    return max(window.handover.error, float(np.abs(curves.offsets(t) - late_offsets(curves.test, t)).max()))
+    t = np.array([extent.handover.time])
+    return max(extent.handover.error, float(np.abs(curves.offsets(t) - late_offsets(curves.test, t)).max()))

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from _freeboundary.integral import potentials
 from freeboundary.arrays import Floats
-from freeboundary.methods.integral.curves import DISTANCES, OFFSETS, Curves
+from freeboundary.methods.integral.curves import Curves
 from freeboundary.problems.filtering import posterior_at, signal_at
 from freeboundary.problems.losses import stopping_loss
 from freeboundary.problems.standard import StandardTest
@@ -26,7 +26,7 @@ def risk_at_once(test: StandardTest) -> float:
 
 
 def starts_inside(curves: Curves) -> bool:
-    lower, upper = curves.test.kink + curves.panels[-1, OFFSETS, 0]
+    lower, upper = curves.test.kink + curves.panel(-1).offsets[:, 0]
     return bool(lower < curves.test.start < upper)
 
 
@@ -58,7 +58,7 @@ def _at_one_time(curves: Curves, t: float, log_odds: Floats, derivative: int) ->
     test = curves.test
     x = signal_at(test.decision, t, log_odds)
     state = posterior_at(test.decision, t, x)
-    since = curves.since(float(curves.clock.phase(np.array(t))))
+    since = curves.since(float(curves.phasing.phase(np.array(t))))
     # v·F̃ and its derivatives in x, over F̃.
     value, rise, bend = _final(curves, t, x, state.log_total) + _waiting(since, 0, x, state.log_total)
     if derivative == 0:
@@ -80,22 +80,22 @@ def _at_one_time(curves: Curves, t: float, log_odds: Floats, derivative: int) ->
 
 def _waiting(curves: Curves, lead: float, x: Floats, log_unit: Floats | float) -> Floats:
     """The cost of waiting and two derivatives in x, from `lead` before the curves begin."""
-    panel = curves.panels[-1]
-    lower, upper = panel[DISTANCES, 0]
+    panel = curves.panel(-1)
+    lower, upper = panel.distances[:, 0]
     margin = 1e-9 * (upper - lower)
-    distance = x - panel[potentials.KINK_ROW, 0]
+    distance = x - panel.kink[0]
     if not lead:  # Rounding must not carry a state across a boundary, where the second derivative jumps.
         distance = np.clip(distance, lower + margin, upper - margin)
     finest = np.minimum(distance - lower, upper - distance) ** 2 / 500
     region = potentials.region_potential(curves.panels, lead, distance, finest, _STEP)
-    return np.asarray(curves.test.cost * region * np.exp(panel[potentials.LOG_TOTAL_ROW, 0] - log_unit))
+    return np.asarray(np.multiply(region, curves.test.cost * np.exp(panel.log_total[0] - log_unit)))
 
 
 def _final(curves: Curves, t: float, x: Floats, log_unit: Floats) -> Floats:
     """The expected loss of a verdict at the curves' end and two derivatives in x, from time t."""
     test, last = curves.test, curves.edges[0]
-    end = test.horizon if last == math.inf else curves.clock.time(last)
-    kink, spread = curves.panels[0, potentials.KINK_ROW, -1], math.sqrt(end - t)
+    end = test.horizon if last == math.inf else curves.phasing.time(last)
+    kink, spread = curves.panel(0).kink[-1], math.sqrt(end - t)
     # Gauss rules two deviations wide, with an edge on the kink.
     low, high = (x.min() - kink) / spread - _DEVIATIONS, (x.max() - kink) / spread + _DEVIATIONS
     centres = 2 * np.arange(math.floor(low / 2), math.ceil(high / 2)) + 1.0

@@ -54,7 +54,7 @@ def _early_scale(test: StandardTest, horizon: float) -> float:
     reach = 1 + math.log1p(test.smaller_loss / (test.cost * test.time_scale))
     x = test.decision.signal(np.zeros(2), test.kink + np.array([-reach, reach]))
     sides = test.decision.sides(np.zeros(2), x)
-    return min(test.time_scale, 8 / float(np.max(sides[:, 3] - sides[:, 2])) ** 2)
+    return min(test.time_scale, 8 / float(np.max(sides.slope)) ** 2)
 
 
 def _settling_time(test: StandardTest, tol: float) -> tuple[float, float]:

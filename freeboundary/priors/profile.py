@@ -17,7 +17,7 @@ _LEVELS = np.array([0.01, 0.25, 0.5, 0.75, 0.99])
 _NO_QUANTILES = "scipy.stats cannot compute the prior's quantiles; check its parameters and its support"
 
 
-class Survey:
+class Profile:
     """A law's centre, spread and tails, and from them its atoms and panels."""
 
     def __init__(self, law: Law, frame: Frame) -> None:

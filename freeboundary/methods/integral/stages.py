@@ -14,7 +14,7 @@ from freeboundary.problems.late import late_gain, late_offsets
 
 
 @dataclass(frozen=True, eq=False)
-class Rule:
+class Stages:
     curves: Curves
     handover: float
     ending: Ending

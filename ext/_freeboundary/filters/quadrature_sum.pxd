@@ -1,4 +1,4 @@
-from _freeboundary.numerics.gauss cimport Rule
+from _freeboundary.numerics.gauss cimport Quadrature
 
 
 cdef enum:
@@ -6,7 +6,8 @@ cdef enum:
     LANES = 4
 
 
-cdef void sum_rule(Rule* rule, const double* x, int count, double* log_mass, double* mean) noexcept nogil
+cdef void sum_rule(Quadrature* rule, const double* x, int count, double* log_mass,
+                   double* mean) noexcept nogil
 
 
 cdef inline double largest(const double* values, int count) noexcept nogil:

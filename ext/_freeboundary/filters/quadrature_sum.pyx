@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY, log
 
-from _freeboundary.numerics.gauss cimport CAPACITY, Rule
+from _freeboundary.numerics.gauss cimport CAPACITY, Quadrature
 from _freeboundary.numerics.logarithm cimport vector_log
 from _freeboundary.numerics.simd cimport Input, Output, vector_exp, vectorised
 
@@ -48,7 +48,8 @@ cdef vectorised _across_x(Input y, Input level, int size, Input x, int count, Ou
         mean[i] /= totals[i]
 
 
-cdef void sum_rule(Rule* rule, const double* x, int count, double* log_mass, double* mean) noexcept nogil:
+cdef void sum_rule(Quadrature* rule, const double* x, int count, double* log_mass,
+                   double* mean) noexcept nogil:
     """The log of the sum and the mean of y, for at most BATCH values of x. The rule gets padded."""
     cdef int i, together = count - count % LANES
     if rule.size == 1:

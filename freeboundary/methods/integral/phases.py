@@ -11,7 +11,7 @@ from freeboundary.arrays import Floats
 
 
 @dataclass(frozen=True)
-class Clock:
+class Phasing:
     """The phase is log(age/(horizon - t)) plus a constant, or log(age) if there is no horizon.
 
     The age is `first_age` at the time `origin`, where the solution begins, and grows with t.
