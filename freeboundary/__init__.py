@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from freeboundary.lcp import solve_lcp
 from freeboundary.methods.finite_difference.method import CrankNicolson
 from freeboundary.methods.finite_difference.psor import PSOR
-from freeboundary.methods.integral.method import IntegralEquation
-from freeboundary.methods.results import ConvergenceError
+from freeboundary.methods.protocol import Method
+from freeboundary.methods.results import ConvergenceError, ErrorEstimate, SequentialResult, Work
 from freeboundary.priors.discrete import Discrete
 from freeboundary.priors.gamma import Gamma
 from freeboundary.priors.mixture import Mixture
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from freeboundary.decisions.rule import Rule
     from freeboundary.decisions.simulation import simulate
     from freeboundary.methods.counts.method import CountRecursion
+    from freeboundary.methods.integral.method import IntegralEquation
     from freeboundary.methods.looks import Recursion
     from freeboundary.solutions.poisson import PoissonSolution
     from freeboundary.studies.convergence import convergence
@@ -42,8 +43,10 @@ __all__ = [
     "CountRecursion",
     "CrankNicolson",
     "Discrete",
+    "ErrorEstimate",
     "Gamma",
     "IntegralEquation",
+    "Method",
     "Mixture",
     "Monitor",
     "Normal",
@@ -51,11 +54,13 @@ __all__ = [
     "PoissonTest",
     "Recursion",
     "Rule",
+    "SequentialResult",
     "SequentialSolution",
     "SequentialTest",
     "StoppingProblem",
     "StoppingSolution",
     "Table",
+    "Work",
     "brownian",
     "calibrate",
     "convergence",
@@ -78,6 +83,7 @@ _ON_FIRST_USE = {
     "Rule": "decisions.rule:Rule",
     "simulate": "decisions.simulation:simulate",
     "CountRecursion": "methods.counts.method:CountRecursion",
+    "IntegralEquation": "methods.integral.method:IntegralEquation",
     "Recursion": "methods.looks:Recursion",
     "PoissonSolution": "solutions.poisson:PoissonSolution",
     "convergence": "studies.convergence:convergence",

@@ -1,74 +1,91 @@
 """Where a problem, a method and a tolerance meet."""
 
+import pkgutil
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from freeboundary import checks
-from freeboundary.methods.finite_difference.method import CrankNicolson
-from freeboundary.methods.integral.method import IntegralEquation
+from freeboundary.methods.protocol import KindName, Method, has_own_grid, takes
 from freeboundary.problems.poisson import PoissonTest
 from freeboundary.problems.sequential import SequentialTest
+from freeboundary.problems.standard import StandardTest
 from freeboundary.problems.stopping import StoppingProblem
 from freeboundary.solutions.base import Solution
 from freeboundary.solutions.describe import describe
-from freeboundary.solutions.sequential import SequentialSolution
-from freeboundary.solutions.stopping import StoppingSolution
 
 if TYPE_CHECKING:
     from freeboundary.solutions.poisson import PoissonSolution
+    from freeboundary.solutions.sequential import SequentialSolution
+    from freeboundary.solutions.stopping import StoppingSolution
 
 DEFAULT_TOL = 1e-4
-SIZES = ("n_space", "n_time")
 
 
 class Kind(NamedTuple):
-    """How one kind of problem is solved."""
+    """A kind of problem. Classes go by their public names, so that none is imported until it is used."""
 
-    name: str
-    solution: type[Solution[Any, Any]]
-    methods: tuple[type[Any], ...]
-    """The default comes first."""
+    name: KindName
+    description: str
+    solution_name: str
+    method_names: tuple[str, ...]
+    """The methods that come with the package, for defaults and advice. The default comes first."""
 
     @property
-    def most_accurate(self) -> type[Any]:
-        return min(self.methods, key=lambda method: method.tightest_tol)
+    def solution(self) -> type[Solution[Any, Any]]:
+        solution: type[Solution[Any, Any]] = _public(self.solution_name)
+        return solution
+
+    def default_method(self) -> Method[Any]:
+        method: Method[Any] = _public(self.method_names[0])()
+        return method
+
+    def built_in_methods(self) -> list[Method[Any]]:
+        return [_public(name)() for name in self.method_names]
+
+    def most_accurate_method(self) -> Method[Any]:
+        return min(self.built_in_methods(), key=lambda method: method.tightest_tol)
+
+
+TEST = Kind("test", "a test without looks", "SequentialSolution", ("CrankNicolson", "IntegralEquation"))
+LOOKS = Kind("looks", "a test with looks", "SequentialSolution", ("Recursion",))
+POISSON = Kind("poisson", "a Poisson test", "PoissonSolution", ("CountRecursion",))
+STOPPING = Kind("stopping", "a stopping problem", "StoppingSolution", ("CrankNicolson",))
 
 
 def kind_of(problem: object) -> Kind:
     match problem:
-        case SequentialTest(looks=None):
-            return Kind("a test watched continuously", SequentialSolution, (CrankNicolson, IntegralEquation))
-        case StoppingProblem():
-            return Kind("a stopping problem", StoppingSolution, (CrankNicolson,))
-        # The recursions are imported on first use, which keeps start-up short.
         case SequentialTest():
-            from freeboundary.methods.looks import Recursion
-
-            return Kind("a test with looks", SequentialSolution, (Recursion,))
+            return TEST if problem.looks is None else LOOKS
         case PoissonTest():
-            from freeboundary.methods.counts.method import CountRecursion
-            from freeboundary.solutions.poisson import PoissonSolution
-
-            return Kind("a Poisson test", PoissonSolution, (CountRecursion,))
+            return POISSON
+        case StoppingProblem():
+            return STOPPING
     raise TypeError(f"problem must be a SequentialTest, PoissonTest or StoppingProblem, not {problem!r:.60}")
 
 
 @overload
-def solve(problem: SequentialTest, method: Any = None, tol: float | None = None) -> SequentialSolution: ...
+def solve(
+    problem: SequentialTest, method: Method[StandardTest] | None = None, tol: float | None = None
+) -> "SequentialSolution": ...
 @overload
-def solve(problem: StoppingProblem, method: Any = None, tol: float | None = None) -> StoppingSolution: ...
+def solve(
+    problem: StoppingProblem, method: Method[StoppingProblem] | None = None, tol: float | None = None
+) -> "StoppingSolution": ...
 @overload
-def solve(problem: PoissonTest, method: Any = None, tol: float | None = None) -> "PoissonSolution": ...
+def solve(
+    problem: PoissonTest, method: Method[PoissonTest] | None = None, tol: float | None = None
+) -> "PoissonSolution": ...
 @overload
-def solve(problem: object, method: Any = None, tol: float | None = None) -> Any: ...
-def solve(problem: object, method: Any = None, tol: float | None = None) -> Any:
+def solve(problem: object, method: Method[Any] | None = None, tol: float | None = None) -> Any: ...
+def solve(problem: object, method: Method[Any] | None = None, tol: float | None = None) -> Any:
     """Solve a problem to the accuracy `tol` (by default 1e-4), or on the grid that `method` names.
 
     The solution's true error is at most `tol`, and its `error` holds the estimate. A tolerance that is
-    missed raises ConvergenceError.
+    missed raises ConvergenceError. `method` may be your own; see `Method`.
     """
     kind = kind_of(problem)
     method = choose_method(kind, method)
-    if all(getattr(method, size, None) is None for size in SIZES):
+    if not has_own_grid(method):
         tol = reachable(kind, method, DEFAULT_TOL if tol is None else tol)
     elif tol is not None:
         raise ValueError(
@@ -77,24 +94,32 @@ def solve(problem: object, method: Any = None, tol: float | None = None) -> Any:
     return kind.solution.compute(problem, method, tol)
 
 
-def choose_method(kind: Kind, method: Any) -> Any:
+def choose_method(kind: Kind, method: object) -> Method[Any]:
     if method is None:
-        return kind.methods[0]()
-    if not isinstance(method, kind.methods):
-        choices = " or ".join(f"fb.{fitting.__name__}()" for fitting in kind.methods)
-        given = f"the class {method.__name__}" if isinstance(method, type) else describe(method)
-        raise TypeError(f"method must be {choices} for {kind.name}, or left out, not {given:.80}")
-    return method
+        return kind.default_method()
+    if isinstance(method, Method) and not isinstance(method, type) and takes(method, kind.name):
+        return method
+    choices = " or ".join(f"fb.{name}()" for name in kind.method_names)
+    given = f"the class {method.__name__}" if isinstance(method, type) else describe(method)
+    raise TypeError(
+        f"method must be {choices} for {kind.description}, or left out, not {given:.80}; "
+        "one of your own needs run(problem, tol) and tightest_tol"
+    )
 
 
-def reachable(kind: Kind, method: Any, tol: float) -> float:
+def reachable(kind: Kind, method: Method[Any], tol: float) -> float:
     tol = checks.positive("tol", tol)
     if tol >= 1:
         raise ValueError(f"tol is a relative error, so it must be below 1, not {tol:g}; try {DEFAULT_TOL:g}")
     if tol < method.tightest_tol * (1 - 1e-6):  # 0.1**6 and float32(1e-6) both mean 1e-6.
         advice = f"use tol={method.tightest_tol:g}"
-        best = kind.most_accurate
+        best = kind.most_accurate_method()
         if best.tightest_tol < method.tightest_tol:
-            advice += f", or the method {best.__name__}, which reaches {best.tightest_tol:g}"
+            advice += f", or the method {type(best).__name__}, which reaches {best.tightest_tol:g}"
         raise ValueError(f"tol={tol:g} is tighter than {type(method).__name__} can reach; {advice}")
     return tol
+
+
+@cache
+def _public(name: str) -> Any:
+    return pkgutil.resolve_name(f"freeboundary:{name}")

@@ -15,8 +15,6 @@ from freeboundary.cli.arguments import build_parser
 from freeboundary.plots.style import FIGURE
 from freeboundary.solve import DEFAULT_TOL
 
-METHODS = {"fd": fb.CrankNicolson(), "integral": fb.IntegralEquation()}
-
 
 class Report(NamedTuple):
     sections: list[object]
@@ -44,7 +42,7 @@ def main(words: Sequence[str] | None = None) -> int:
 
 
 def _solve(test: fb.SequentialTest, options: Namespace) -> Report:
-    solution = fb.solve(test, METHODS.get(options.method), options.tol)
+    solution = fb.solve(test, _method(options), options.tol)
     table = solution.table(options.times)
     sections: list[object] = [solution, table]
     record = {
@@ -67,16 +65,22 @@ def _solve(test: fb.SequentialTest, options: Namespace) -> Report:
         agree = check.agree
         sections.append(check)
         record["cross_validation"] = {
-            name: getattr(check, name) for name in ("agree", "risk_gap", "boundary_gap")
+            name: getattr(check, name) for name in ("agree", "risk_gap", "boundary_gap", "handover_gap")
         }
     return Report(sections, record, partial(solution.plot, scale=options.scale), int(not agree))
 
 
 def _converge(test: fb.SequentialTest, options: Namespace) -> Report:
     grids = {"grids": options.grids} if options.grids else {}
-    study = fb.convergence(test, method=METHODS.get(options.method), refine=options.refine, **grids)
+    study = fb.convergence(test, method=_method(options), refine=options.refine, **grids)
     record = {"risk": study.limit, "reference": study.reference, "grids": study.table().to_records()}
     return Report([study], record, study.plot)
+
+
+def _method(options: Namespace) -> fb.Method[Any] | None:
+    if options.method is None:
+        return None
+    return fb.CrankNicolson() if options.method == "fd" else fb.IntegralEquation()
 
 
 def _save(draw: Callable[..., object], path: Path) -> None:

@@ -2,25 +2,17 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
 from freeboundary.arrays import Floats
+from freeboundary.methods.protocol import Method, Result
 from freeboundary.methods.results import ErrorEstimate, Work
 from freeboundary.solutions.describe import describe
 from freeboundary.tables import Summarised, Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-
-class Result(Protocol):
-    @property
-    def estimate(self) -> Callable[[], ErrorEstimate]: ...
-    @property
-    def work(self) -> Work: ...
-
 
 ProblemT = TypeVar("ProblemT")
 ResultT = TypeVar("ResultT", bound=Result)
@@ -30,13 +22,23 @@ ResultT = TypeVar("ResultT", bound=Result)
 class Solution(Summarised, Generic[ProblemT, ResultT]):
     problem: ProblemT
     result: ResultT
-    method: Any
+    method: Method[Any]
     tol: float | None
     """None for a grid given by hand."""
 
     @classmethod
-    def compute(cls, problem: ProblemT, method: Any, tol: float | None) -> Self:
-        return cls(problem, method.run(problem, tol), method, tol)
+    def compute(cls, problem: ProblemT, method: Method[Any], tol: float | None) -> Self:
+        return cls(problem, cls._run(method, problem, tol), method, tol)
+
+    @staticmethod
+    def _run(method: Method[Any], problem: object, tol: float | None) -> ResultT:
+        result = method.run(problem, cast(float, tol))  # Only a method with its own grid is given None.
+        if not hasattr(result, "estimate"):
+            raise TypeError(
+                f"{type(method).__name__}.run must return a result, such as fb.SequentialResult, "
+                f"not {result!r:.60}"
+            )
+        return cast(ResultT, result)
 
     @property
     def error(self) -> ErrorEstimate:

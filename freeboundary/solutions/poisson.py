@@ -1,7 +1,7 @@
 """The optimal rule of a test of a Poisson rate."""
 
 import math
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,10 +22,6 @@ if TYPE_CHECKING:
 
 class PoissonSolution(Solution[PoissonTest, CountResult]):
     """Wait while the count is strictly between the boundaries; accept H0 below them and H1 above."""
-
-    @classmethod
-    def compute(cls, problem: PoissonTest, method: Any, tol: float | None) -> Self:
-        return cls(problem, method.run(problem, tol), method, tol)
 
     @property
     def risk(self) -> float:

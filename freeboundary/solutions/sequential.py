@@ -9,6 +9,7 @@ from scipy.special import expit, logit
 
 from freeboundary import checks
 from freeboundary.arrays import Floats
+from freeboundary.methods.protocol import Method
 from freeboundary.methods.results import ErrorEstimate, SequentialResult, Work
 from freeboundary.plots.boundaries import draw_boundaries, draw_value
 from freeboundary.plots.curves import draw_volatility
@@ -41,11 +42,11 @@ class SequentialSolution(Solution[SequentialTest, SequentialResult]):
     """Wait while the state is strictly between the boundaries; accept H0 below them and H1 above."""
 
     @classmethod
-    def compute(cls, problem: SequentialTest, method: Any, tol: float | None) -> Self:
+    def compute(cls, problem: SequentialTest, method: Method[Any], tol: float | None) -> Self:
         if problem.one_sided:
             return cls(problem, DECIDE_AT_ONCE, method, tol)
         problem.standard.check_range()
-        return cls(problem, method.run(problem.standard, tol), method, tol)
+        return cls(problem, cls._run(method, problem.standard, tol), method, tol)
 
     @property
     def risk(self) -> float:

@@ -1,5 +1,6 @@
 """How the errors fall as a grid is refined."""
 
+import copy
 import dataclasses
 import time
 from collections.abc import Iterable
@@ -10,9 +11,10 @@ import numpy as np
 
 from freeboundary import checks
 from freeboundary.arrays import Floats
+from freeboundary.methods.protocol import SIZES, Method
 from freeboundary.plots.errors import draw_errors
 from freeboundary.solutions.base import Solution
-from freeboundary.solve import SIZES, choose_method, kind_of, solve
+from freeboundary.solve import choose_method, kind_of, solve
 from freeboundary.studies.references import Answer, closed_form, extrapolate
 from freeboundary.tables import Table, Tabulated
 
@@ -72,7 +74,7 @@ class ConvergenceStudy(Tabulated):
 def convergence(
     problem: object,
     grids: Iterable[int] = (100, 200, 400, 800),
-    method: Any = None,
+    method: Method[Any] | None = None,
     *,
     refine: str = "both",
     reference: str | float | Solution[Any, Any] | None = None,
@@ -95,7 +97,7 @@ def convergence(
     held = {size: getattr(method, size) or sizes[-1] for size in fields}
 
     def solve_on(n: int) -> Any:
-        return solve(problem, dataclasses.replace(method, **held | dict.fromkeys(refined, n)))
+        return solve(problem, _resized(method, held | dict.fromkeys(refined, n)))
 
     if reference is None and refined != fields:
         reference = "extrapolation"
@@ -118,6 +120,15 @@ def convergence(
     return ConvergenceStudy(sizes, tuple(solutions), np.diff(clock), errors, truth.source, limit.value)
 
 
+def _resized(method: Method[Any], sizes: dict[str, int]) -> Method[Any]:
+    if dataclasses.is_dataclass(method) and not isinstance(method, type):
+        return dataclasses.replace(method, **sizes)
+    resized = copy.copy(method)
+    for name, size in sizes.items():
+        setattr(resized, name, size)
+    return resized
+
+
 def _increasing(grids: Iterable[int]) -> tuple[int, ...]:
     sizes = tuple(checks.whole("grids", n, least=1) for n in (grids if np.iterable(grids) else [grids]))
     if len(sizes) < 2 or np.any(np.diff(sizes) <= 0):
@@ -125,7 +136,7 @@ def _increasing(grids: Iterable[int]) -> tuple[int, ...]:
     return sizes
 
 
-def _independent_answer(problem: object, method: Any, reference: object) -> Answer | None:
+def _independent_answer(problem: object, method: Method[Any], reference: object) -> Answer | None:
     """The reference, unless it has to come from the study's own grids."""
     if isinstance(reference, Solution):
         return Answer.of(reference)
@@ -134,10 +145,10 @@ def _independent_answer(problem: object, method: Any, reference: object) -> Answ
     checks.one_of("reference", reference, REFERENCES)
     if reference in (None, "closed_form") and (exact := closed_form(problem)):
         return exact
-    others = [other for other in kind_of(problem).methods if not isinstance(method, other)]
-    better = others and others[0].tightest_tol <= method.tightest_tol
-    if (reference == "other_method" and others) or (reference is None and better):
-        return Answer.of(solve(problem, others[0](), others[0].tightest_tol))
+    others = [other for other in kind_of(problem).built_in_methods() if not isinstance(method, type(other))]
+    best = min(others, key=lambda other: other.tightest_tol, default=None)
+    if best and (reference == "other_method" or (not reference and best.tightest_tol <= method.tightest_tol)):
+        return Answer.of(solve(problem, best, best.tightest_tol))
     if reference in (None, "extrapolation"):
         return None
     raise ValueError(f"reference={reference!r} does not exist for this problem; use 'extrapolation'")

@@ -5,13 +5,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from freeboundary.methods.finite_difference.method import CrankNicolson
 from freeboundary.methods.integral.method import IntegralEquation
+from freeboundary.methods.protocol import Method
 from freeboundary.methods.results import ErrorEstimate
 from freeboundary.plots.boundaries import draw_comparison
 from freeboundary.problems.sequential import SequentialTest
+from freeboundary.problems.standard import StandardTest
 from freeboundary.solutions.sequential import SequentialSolution
 from freeboundary.solutions.times import covered_times, plot_times
 from freeboundary.solve import DEFAULT_TOL, solve
+from freeboundary.studies.handover import handover_gap
 from freeboundary.studies.references import Answer
 from freeboundary.tables import Summarised, Table
 
@@ -24,11 +28,14 @@ ROUNDING = 1e-12
 @dataclass(frozen=True, eq=False, repr=False)
 class CrossValidation(Summarised):
     finite_difference: SequentialSolution
+    """Or the solution by the method that was given in their place."""
     integral: SequentialSolution
     risk_gap: float
     """The relative distance between the two risks."""
     boundary_gap: float
     """The largest distance between the boundaries in log-odds, over the times that `tol` covers."""
+    handover_gap: float
+    """Where both use the two-point law: their largest distance in log-odds from a solve that does not."""
 
     @property
     def allowed(self) -> ErrorEstimate:
@@ -40,15 +47,28 @@ class CrossValidation(Summarised):
         return ErrorEstimate(*(np.sum(promises, axis=0) + ROUNDING).tolist())
 
     @property
+    def allowed_at_handover(self) -> float:
+        """The third solve adds its own tolerance, which is that of the integral equations."""
+        return self.allowed.boundary + (self.integral.tol or 0)
+
+    @property
     def agree(self) -> bool:
-        return self.risk_gap <= self.allowed.value and self.boundary_gap <= self.allowed.boundary
+        return (
+            self.risk_gap <= self.allowed.value
+            and self.boundary_gap <= self.allowed.boundary
+            and self.handover_gap <= self.allowed_at_handover
+        )
 
     def summary(self) -> dict[str, str]:
+        method = self.finite_difference.method
+        name = "finite differences" if isinstance(method, CrankNicolson) else type(method).__name__
+        handover = f"{self.handover_gap:.1e} of {self.allowed_at_handover:.1e} allowed"
         return {
-            "finite differences": f"risk {self.finite_difference.risk:.10g}",
+            name: f"risk {self.finite_difference.risk:.10g}",
             "integral equations": f"risk {self.integral.risk:.10g}",
             "risk gap": f"{self.risk_gap:.1e} of {self.allowed.value:.1e} allowed",
             "boundary gap": f"{self.boundary_gap:.1e} of {self.allowed.boundary:.1e} allowed",
+            **({"handover gap": handover} if self.handover_gap else {}),
             "verdict": "the methods agree" if self.agree else "the methods DISAGREE",
         }
 
@@ -69,12 +89,14 @@ class CrossValidation(Summarised):
         return draw_comparison(ax, t, first, second, (t >= covered[0]) & (t <= covered[-1]))
 
 
-def cross_validate(test: SequentialTest, tol: float = DEFAULT_TOL) -> CrossValidation:
-    """Solve `test` by finite differences to `tol` and by integral equations to a tenth of that."""
+def cross_validate(
+    test: SequentialTest, tol: float = DEFAULT_TOL, method: Method[StandardTest] | None = None
+) -> CrossValidation:
+    """Solve `test` to `tol` by finite differences or `method`, and by integral equations to a tenth of it."""
     if not isinstance(test, SequentialTest) or test.looks is not None:
         raise TypeError("cross-validation needs a SequentialTest without looks, which two methods can solve")
-    finite_difference = solve(test, tol=tol)
-    integral = solve(test, IntegralEquation(), (finite_difference.tol or DEFAULT_TOL) / 10)
-    return CrossValidation(
-        finite_difference, integral, *Answer.of(integral).distance(Answer.of(finite_difference))
-    )
+    first = solve(test, method, tol)
+    finer = max((first.tol or DEFAULT_TOL) / 10, IntegralEquation.tightest_tol)
+    integral = solve(test, IntegralEquation(), finer)
+    gaps = Answer.of(integral).distance(Answer.of(first))
+    return CrossValidation(first, integral, *gaps, handover_gap([first, integral], finer))

@@ -12,6 +12,7 @@ import numpy as np
 
 from freeboundary import checks
 from freeboundary.arrays import Floats
+from freeboundary.methods.protocol import Method
 from freeboundary.plots.curves import draw_curves
 from freeboundary.solutions.describe import describe
 from freeboundary.solve import solve
@@ -80,7 +81,7 @@ class Sweep(Tabulated):
 def sweep(
     make_problem: Callable[..., object],
     parameters: Mapping[str, Iterable[Any]],
-    method: Any = None,
+    method: Method[Any] | None = None,
     tol: float | None = None,
     *,
     measure: Measure | None = None,
@@ -105,7 +106,11 @@ def sweep(
 
 
 def _attempt(
-    make_problem: Callable[..., object], method: Any, tol: float | None, measure: Measure | None, point: Cells
+    make_problem: Callable[..., object],
+    method: Method[Any] | None,
+    tol: float | None,
+    measure: Measure | None,
+    point: Cells,
 ) -> Cells:
     try:
         solution = solve(make_problem(**point), method, tol)

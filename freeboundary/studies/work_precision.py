@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from freeboundary import checks
+from freeboundary.methods.protocol import Method
 from freeboundary.plots.errors import draw_errors
 from freeboundary.solutions.base import Solution
 from freeboundary.solutions.describe import describe
@@ -40,7 +41,7 @@ class WorkPrecision(Tabulated):
 
 def work_precision(
     problem: object,
-    methods: Iterable[Any] | Mapping[str, Any] | None = None,
+    methods: Iterable[Method[Any]] | Mapping[str, Method[Any]] | None = None,
     tols: Iterable[float] = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8),
     *,
     reference: Solution[Any, Any] | None = None,
@@ -53,7 +54,7 @@ def work_precision(
     """
     kind = kind_of(problem)
     if not isinstance(methods, Mapping):
-        given = [method() for method in kind.methods] if methods is None else list(methods)
+        given = kind.built_in_methods() if methods is None else list(methods)
         distinct = len(set(map(type, given))) == len(given)
         methods = {type(method).__name__ if distinct else describe(method): method for method in given}
     tolerances = [checks.positive("tols", tol) for tol in checks.floats("tols", list(tols)).ravel()]
@@ -87,8 +88,8 @@ def _truth(problem: object, reference: Solution[Any, Any] | None) -> tuple[Answe
     if reference is None:
         if exact := closed_form(problem):
             return exact, 0
-        best = kind_of(problem).most_accurate
-        reference = solve(problem, best(), best.tightest_tol)
+        best = kind_of(problem).most_accurate_method()
+        reference = solve(problem, best, best.tightest_tol)
     if not isinstance(reference, Solution):
         raise TypeError(f"reference must be a solution from fb.solve, not {reference!r:.60}")
     return Answer.of(reference), reference.tol or 0

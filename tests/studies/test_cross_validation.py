@@ -1,8 +1,10 @@
 import dataclasses
+import math
 
 import pytest
 
 import freeboundary as fb
+from freeboundary.problems import late
 from tests.references import standard_test
 
 
@@ -23,6 +25,27 @@ def test_a_solver_of_the_wrong_problem_is_caught(monkeypatch):
     )
     check = fb.cross_validate(standard_test())
     assert not check.agree
+    assert "DISAGREE" in str(check)
+
+
+@pytest.mark.parametrize("prior", [fb.Normal(0.3, 1), fb.Discrete([-1, 0.5, 2])])
+@pytest.mark.parametrize("changes", [{}, {"loss": "linear"}, {"horizon": 1e7}])
+def test_the_late_boundaries_are_confirmed_by_a_solve_that_does_not_use_them(prior, changes):
+    check = fb.cross_validate(standard_test(**{"prior": prior, "horizon": math.inf} | changes))
+    assert check.agree
+    assert 0 < check.handover_gap < 1e-5
+
+
+def test_a_fault_in_the_late_law_is_caught_although_both_methods_share_it(monkeypatch):
+    right = late._log_costs
+
+    def wrong_when_very_late(test, t):
+        return tuple(side + 0.01 * (t > 1e5) for side in right(test, t))
+
+    monkeypatch.setattr(late, "_log_costs", wrong_when_very_late)
+    check = fb.cross_validate(standard_test(prior=fb.Discrete([-1, 0.5, 2]), horizon=math.inf))
+    assert check.boundary_gap <= check.allowed.boundary
+    assert check.handover_gap > 1e-3
     assert "DISAGREE" in str(check)
 
 

@@ -29,6 +29,7 @@ class CrankNicolson:
     grading: float = 3
     lcp: PSOR = field(default_factory=PSOR)
 
+    solves: ClassVar = ("test", "stopping")
     tightest_tol: ClassVar[float] = 1e-6
 
     def __post_init__(self) -> None:

@@ -1,0 +1,54 @@
+"""What `solve` and the studies ask of a method. Any object with these members is one."""
+
+from collections.abc import Callable
+from typing import Any, Literal, Protocol, TypeVar, runtime_checkable
+
+from freeboundary.methods.results import ErrorEstimate, Work
+
+KindName = Literal["test", "looks", "poisson", "stopping"]
+SIZES = ("n_space", "n_time")
+
+Problem_contra = TypeVar("Problem_contra", contravariant=True)
+
+
+class Result(Protocol):
+    """What the results of all kinds of problem have in common."""
+
+    @property
+    def estimate(self) -> Callable[[], ErrorEstimate]: ...
+    @property
+    def work(self) -> Work: ...
+
+
+@runtime_checkable
+class Method(Protocol[Problem_contra]):
+    """Turns a problem into a result, which `solve` wraps in a solution in the user's units.
+
+    | Kind       | Problem                          | `run` is given    | `run` returns      |
+    | ---------- | -------------------------------- | ----------------- | ------------------ |
+    | "test"     | a `SequentialTest` with no looks | `StandardTest`    | `SequentialResult` |
+    | "looks"    | a `SequentialTest` with looks    | `StandardTest`    | `SequentialResult` |
+    | "poisson"  | a `PoissonTest`                  | `PoissonTest`     | `CountResult`      |
+    | "stopping" | a `StoppingProblem`              | `StoppingProblem` | `StoppingResult`   |
+
+    Three more attributes are optional. `solves` lists the kinds that the method takes; without it, it is
+    offered them all. `n_space` and `n_time` are the sizes of a grid given by hand, which `convergence`
+    refines; while either is set, `run` is given None for `tol`.
+
+    Sweeps call `run` from several threads at once, and may pickle the method.
+    """
+
+    @property
+    def tightest_tol(self) -> float:
+        """`solve` refuses a smaller `tol`."""
+
+    def run(self, problem: Problem_contra, tol: float, /) -> Result:
+        """A result whose true errors are within `tol`. Raise `ConvergenceError` if there is none."""
+
+
+def takes(method: Method[Any], kind: KindName) -> bool:
+    return kind in getattr(method, "solves", (kind,))
+
+
+def has_own_grid(method: Method[Any]) -> bool:
+    return any(getattr(method, size, None) is not None for size in SIZES)
