@@ -1,5 +1,6 @@
 """A test that is under way."""
 
+import contextlib
 from array import array
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -32,6 +33,8 @@ class Status:
     posterior: float | None
     """The probability of H1."""
     posterior_mean: float | None
+    observed_noise: float | None = None
+    """The increments' standard deviation per unit of time, to compare with `noise`."""
 
 
 class Monitor:
@@ -39,9 +42,10 @@ class Monitor:
 
     def __init__(self, solution: Any) -> None:
         self._procedure = procedure_of(solution)
-        self._stop, self._tally = self._procedure.opening, (0.0, 0.0)
+        self._stop = self._procedure.opening
+        self._tally: Floats | None = None
         self._times_seen, self._values_seen = array("d", [0]), array("d", [0])
-        self.status = self._report(self._stop, 0.0, 0.0)
+        self.status = self._report(self._stop, 0.0, 0.0, None)
 
     def update(self, increments: ArrayLike, t: ArrayLike | None = None) -> Status:
         """Take in the rises in X, or the counts of events, since the last value.
@@ -50,18 +54,15 @@ class Monitor:
         One `t` for many values is that of the last, with the others spaced evenly. Data after the stop move
         the posterior and leave the verdict. Data that are refused leave the monitor as it was.
         """
-        rises = np.atleast_1d(checks.floats("increments", increments))
-        if rises.ndim > 1:
-            raise ValueError(f"increments must be a number or a flat list, not of shape {rises.shape}")
+        rises = _checked_increments(increments)
         times, x = self._times(t, rises.size), np.append(self.status.x, rises).cumsum()
         if not rises.size:
             return self.status
-        stop, tally = self._stop, self._tally
+        stop, (tally, noise) = self._stop, self._procedure.screen(self._tally, times, rises)
         for start in range(0, rises.size, BATCH):
             seen = times[start : start + BATCH + 1], x[start : start + BATCH + 1]
-            tally = self._procedure.screen(tally, *seen, rises[start : start + BATCH])
             stop = stop or self._procedure.first_stop(*seen)
-        status = self._report(stop, float(times[-1]), float(x[-1]))
+        status = self._report(stop, float(times[-1]), float(x[-1]), noise)
         self._stop, self._tally, self.status = stop, tally, status
         self._times_seen.frombytes(times[1:].data.cast("B"))
         self._values_seen.frombytes(x[1:].data.cast("B"))
@@ -99,8 +100,22 @@ class Monitor:
             )
         return times
 
-    def _report(self, stop: Stop | None, t: float, x: float) -> Status:
+    def _report(self, stop: Stop | None, t: float, x: float, noise: float | None) -> Status:
         test = self._procedure.test
-        belief = (float(test.posterior(t, x)), float(test.posterior_mean(t, x))) if test else (None, None)
+        pi, mean = (float(test.posterior(t, x)), float(test.posterior_mean(t, x))) if test else (None, None)
         verdict, time = (VERDICTS[stop.accepts_h1], stop.time) if stop else (CONTINUE, None)
-        return Status(verdict, time, t, x, *belief)
+        return Status(verdict, time, t, x, pi, mean, noise)
+
+
+def _checked_increments(increments: ArrayLike) -> Floats:
+    """True and False count as 1 and 0, as for conversions."""
+    given = checks.unmasked("increments", increments)
+    with contextlib.suppress(ValueError):  # `floats` explains what is wrong with a ragged list.
+        if (values := np.asarray(given)).dtype == bool:
+            given = values.astype(float)
+        elif values.dtype.kind in "iuf":
+            given = values
+    rises = np.atleast_1d(checks.floats("increments", given))
+    if rises.ndim > 1:
+        raise ValueError(f"increments must be a number or a flat list, not of shape {rises.shape}")
+    return rises

@@ -85,9 +85,9 @@ class Procedure(ABC):
 
     @abstractmethod
     def screen(
-        self, tally: tuple[float, float], t: Floats, x: Floats, increments: Floats
-    ) -> tuple[float, float]:
-        """Refuse data that cannot be of this kind. `tally` starts at (0, 0) and is carried along.
+        self, tally: Floats | None, t: Floats, increments: Floats
+    ) -> tuple[Floats | None, float | None]:
+        """Refuse data that cannot be of this kind; or give a tally to carry along, and the observed noise.
 
         Here and below, t and x begin with the last state that was seen before.
         """

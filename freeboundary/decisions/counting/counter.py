@@ -77,11 +77,9 @@ class Counter(Procedure):
         ]
         return times, accepts_h1, paths
 
-    def screen(
-        self, tally: tuple[float, float], t: Floats, x: Floats, increments: Floats
-    ) -> tuple[float, float]:
+    def screen(self, tally: Floats | None, t: Floats, increments: Floats) -> tuple[None, None]:
         whole_counts("increments", increments)
-        return tally
+        return None, None
 
     def watch(self, t: Floats, x: Floats) -> Stop | None:
         """A single event is taken to come at its t. Several may have come at any time since the last t."""

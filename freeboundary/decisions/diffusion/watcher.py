@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from _freeboundary.decisions.paths import walk
+from _freeboundary.decisions.spread import STATE_SIZE, observed_noise, take
 from freeboundary import checks
 from freeboundary.arrays import Floats
 from freeboundary.decisions.diffusion.features import Features
@@ -25,8 +26,6 @@ from freeboundary.problems.sequential import SequentialTest
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# Honest data with twice the stated noise are refused with a chance below exp(-DOUBT) at each value.
-DOUBT = 14
 # The largest drift, in standard deviations per time scale.
 FASTEST = 1e20
 
@@ -98,22 +97,18 @@ class Watcher(Procedure):
             paths.append(Path(t, self.origin * t + self.noise * x, VERDICTS[int(accepts_h1)]))
         return np.append(shown[0], rest[0]), np.append(shown[1], rest[1]), paths
 
-    def screen(
-        self, tally: tuple[float, float], t: Floats, x: Floats, increments: Floats
-    ) -> tuple[float, float]:
-        """Each increment less what the earlier ones predict is an independent normal, whatever the drift."""
-        known = int(t[0] == 0)
-        before, lengths = t[known:-1], np.diff(t[known:])
-        surprise = (increments[known:] - lengths * x[known:-1] / before) / self.noise
-        squares = np.append(tally[0], surprise**2 * before / (lengths * t[known + 1 :])).cumsum()
-        count = tally[1] + np.arange(squares.size)
-        for i in np.flatnonzero(squares > 4 * (count + 2 * np.sqrt(count * DOUBT) + 2 * DOUBT))[:1]:
+    def screen(self, tally: Floats | None, t: Floats, increments: Floats) -> tuple[Floats, float | None]:
+        tally = np.zeros(STATE_SIZE) if tally is None else tally.copy()
+        alarm, spread = take(tally, increments, t, self.noise), observed_noise(tally)
+        observed = None if spread is None else spread * self.noise
+        if alarm:
+            index, orderly = alarm
             raise ValueError(
-                f"by t = {t[known + i]:g} the increments spread like a noise of "
-                f"{self.noise * math.sqrt(squares[i] / count[i]):.3g}, not noise={self.noise:g}; "
+                f"by t = {t[index + 1]:g} the increments spread like a noise of {observed:.3g}, not "
+                f"noise={self.noise:g}{', and each lies near the one before' if orderly else ''}; "
                 "give rises in X and not running totals, check t, or solve again with the right noise"
             )
-        return float(squares[-1]), float(count[-1])
+        return tally, observed
 
     def watch(self, t: Floats, x: Floats) -> Stop | None:
         within = int(np.searchsorted(t, self.horizon, side="right"))

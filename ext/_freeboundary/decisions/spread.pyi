@@ -1,0 +1,6 @@
+from freeboundary.arrays import Floats
+
+STATE_SIZE: int
+
+def observed_noise(tally: Floats) -> float | None: ...
+def take(tally: Floats, rises: Floats, t: Floats, noise: float) -> tuple[int, bool] | None: ...
