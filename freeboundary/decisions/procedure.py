@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit
 
 from freeboundary.arrays import Floats
 from freeboundary.decisions.law import StoppingLaw
@@ -123,6 +124,16 @@ class Procedure(ABC):
         if self.test is None:
             raise ValueError("a Rule has no prior to average over; give drift")
         return self.test
+
+
+def losses_at_once(test: SequentialTest | PoissonTest) -> tuple[float, float]:
+    """The expected losses of accepting H0, and of accepting H1, before any data."""
+    if isinstance(test, PoissonTest):
+        accept_h0, accept_h1 = test.verdict_losses(0, 0)
+        return float(accept_h0), float(accept_h1)
+    standard = test.standard
+    on_h1, on_h0 = standard.start_weight * expit([standard.start, -standard.start])
+    return float(standard.false_negative_loss * on_h1), float(standard.false_positive_loss * on_h0)
 
 
 @singledispatch

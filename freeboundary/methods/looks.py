@@ -28,17 +28,23 @@ ALMOST_ZERO = 1e-12
 
 @dataclass(frozen=True)
 class Recursion:
-    """Works back from the last look, at finer and finer resolutions until two agree."""
+    """Works back from the last look, at finer and finer resolutions until two agree.
+
+    With `reach_first_look`, no verdict is allowed before the first look.
+    """
+
+    reach_first_look: bool = False
 
     solves: ClassVar = ("looks",)
     tightest_tol: ClassVar[float] = 1e-9
 
     def run(self, problem: StandardTest, tol: float) -> SequentialResult:
-        return refine(_attempts(problem, tol), lambda result: max(result.estimate()), tol, "the recursion")
+        attempts = _attempts(problem, tol, self.reach_first_look)
+        return refine(attempts, lambda result: max(result.estimate()), tol, "the recursion")
 
 
-def _attempts(test: StandardTest, tol: float) -> Iterator[SequentialResult]:
-    solved = (Looks(test, accuracy, stride) for accuracy, stride in RESOLUTIONS if accuracy <= 100 * tol)
+def _attempts(test: StandardTest, tol: float, reach_first_look: bool) -> Iterator[SequentialResult]:
+    solved = (Looks(test, *sizes, reach_first_look) for sizes in RESOLUTIONS if sizes[0] <= 100 * tol)
     for grids, (coarse, fine) in enumerate(itertools.pairwise(solved), start=2):
         yield fine.result(fine.distance(coarse), grids)
 
@@ -46,7 +52,7 @@ def _attempts(test: StandardTest, tol: float) -> Iterator[SequentialResult]:
 class Looks:
     """The optimal look at t = 0 and at each of the test's looks."""
 
-    def __init__(self, test: StandardTest, accuracy: float, stride: float) -> None:
+    def __init__(self, test: StandardTest, accuracy: float, stride: float, must_wait: bool = False) -> None:
         self.test, self.accuracy, self.stride = test, accuracy, stride
         self.times = np.append(0.0, test.looks or ())
         self.at_looks = np.empty((2, self.times.size))
@@ -54,11 +60,15 @@ class Looks:
             self.at_looks[:, index] = look.lower_offset, look.upper_offset
             if index == 1:
                 waiting = Wait(test, 0.0, look).values(np.zeros(1))[0]
-        self.risk = float(test.start_weight * min(waiting, self._stopping(np.array(test.start))))
+        stopping = math.inf if must_wait else self._stopping(np.array(test.start))
+        self.risk = float(test.start_weight * min(waiting, stopping))
+        self.first_checked = int(must_wait or test.heavy_tails)
+        if must_wait:
+            self.at_looks[:, 0] = -math.inf, math.inf
 
     @cached_property
     def looks(self) -> list[Look]:
-        """With their curves, which only `gain` needs."""
+        """With their curves, which a solve does not keep."""
         return list(self._backwards())[::-1]
 
     def _backwards(self) -> Iterator[Look]:
@@ -78,13 +88,22 @@ class Looks:
 
     def distance(self, other: "Looks") -> ErrorEstimate:
         value = abs(self.risk - other.risk) / max(self.risk, 1e-300)
-        boundary = np.abs(self.at_looks - other.at_looks)[:, int(self.test.heavy_tails) :].max()
+        boundary = np.abs(
+            self.at_looks[:, self.first_checked :] - other.at_looks[:, self.first_checked :]
+        ).max()
         unseen = SHARED_ERROR + self.accuracy / 10
         return ErrorEstimate(2 * value + unseen, 2 * float(boundary) + unseen)
 
     def offsets(self, t: Floats) -> Floats:
         index, at_look = locate(self.times, t)
         return np.where(at_look, self.at_looks[:, index], [[-math.inf], [math.inf]])
+
+    def offsets_before(self, t: float, used: int) -> Floats:
+        """Those of a look held at t, after which all but the first `used` of the test's looks remain."""
+        if used == self.times.size - 1:
+            return np.zeros(2)
+        look = Wait(self.test, t, self.looks[used + 1]).look(with_curves=False)
+        return np.array([look.lower_offset, look.upper_offset])
 
     def gain(self, t: Floats, log_odds: Floats, derivative: int) -> Floats:
         """Negative between looks, where one might prefer to stop and cannot."""

@@ -16,22 +16,25 @@ MOST_WORK = 1e8
 
 
 class AtLooks(CountResult):
-    def __init__(self, test: PoissonTest) -> None:
+    def __init__(self, test: PoissonTest, must_wait: bool) -> None:
         super().__init__(test)
+        self.must_wait = must_wait
         times = np.array([0.0, *(test.looks or ())])
         work, end = test.threshold * test.horizon * math.sqrt(times.size), self._clock(test.horizon)
         if work > MOST_WORK or end > LATEST:
             raise ValueError(too_many(end))
         self.looks = self._looks(times)
         lower, upper = np.array([(look.lower, look.upper) for look in self.looks], float).T
+        if must_wait:
+            lower[0], upper[0] = -1, max(upper[0], 1)
         self.steps = Steps(times, lower, upper)
         self.risk = self._risk(self.looks[1].awaited(0, self._clock(0)))
         self.work = Work(
             n_space=int((upper - lower).max()), n_time=times.size - 1, grids=1, steps=times.size - 1
         )
 
-    def __reduce__(self) -> tuple[type, tuple[PoissonTest]]:
-        return AtLooks, (self.test,)
+    def __reduce__(self) -> tuple[type, tuple[PoissonTest, bool]]:
+        return AtLooks, (self.test, self.must_wait)
 
     def _looks(self, times: Floats) -> list[CountLook]:
         looks = [self._kernel(CountLook) for _ in times]
@@ -42,6 +45,12 @@ class AtLooks(CountResult):
     def boundaries(self, t: Floats) -> Floats:
         index, at_look = locate(self.steps.times, t)
         return np.where(at_look, [self.steps.lower[index], self.steps.upper[index]], [[-1.0], [math.inf]])
+
+    def boundaries_before(self, t: float, used: int) -> Floats:
+        """Those of a look held at t, after which all but the first `used` of the test's looks remain."""
+        look = self._kernel(CountLook)
+        look.decide(self._clock(t), self.looks[used + 1] if used + 1 < len(self.looks) else None)
+        return np.array([look.lower, look.upper], float)
 
     def saving(self, t: Floats, counts: Floats) -> Floats:
         index, at_look = locate(self.steps.times, t)

@@ -12,11 +12,18 @@ from freeboundary.problems.poisson import PoissonTest
 
 @dataclass(frozen=True)
 class CountRecursion:
-    """Exact but for rounding, so `tol` changes nothing except when it raises."""
+    """Exact but for rounding, so `tol` changes nothing except when it raises.
+
+    With `reach_first_look`, no verdict is allowed before the first look.
+    """
+
+    reach_first_look: bool = False
 
     solves: ClassVar = ("poisson",)
     tightest_tol: ClassVar[float] = 1e-9
 
     def run(self, problem: PoissonTest, tol: float) -> CountResult:
-        result = AtLooks(problem) if problem.looks else Watched(problem)
+        if self.reach_first_look and not problem.looks:
+            raise ValueError("reach_first_look needs a test with looks; give it some, or leave this out")
+        result = AtLooks(problem, self.reach_first_look) if problem.looks else Watched(problem)
         return refine([result], lambda only: only.estimate().value, tol, "the rounding of counts")
