@@ -5,7 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from freeboundary import checks
-from freeboundary.methods.protocol import KindName, Method, has_own_grid, takes
+from freeboundary.methods.protocol import KindName, Method, has_own_grid, is_method, takes
 from freeboundary.problems.poisson import PoissonTest
 from freeboundary.problems.sequential import SequentialTest
 from freeboundary.problems.standard import StandardTest
@@ -97,7 +97,7 @@ def solve(problem: object, method: Method[Any] | None = None, tol: float | None 
 def choose_method(kind: Kind, method: object) -> Method[Any]:
     if method is None:
         return kind.default_method()
-    if isinstance(method, Method) and not isinstance(method, type) and takes(method, kind.name):
+    if is_method(method) and takes(method, kind.name):
         return method
     choices = " or ".join(f"fb.{name}()" for name in kind.method_names)
     given = f"the class {method.__name__}" if isinstance(method, type) else describe(method)

@@ -1,7 +1,7 @@
 """What `solve` and the studies ask of a method. Any object with these members is one."""
 
 from collections.abc import Callable
-from typing import Any, Literal, Protocol, TypeVar, runtime_checkable
+from typing import Any, Literal, Protocol, TypeGuard, TypeVar, runtime_checkable
 
 from freeboundary.methods.results import ErrorEstimate, Work
 
@@ -44,6 +44,11 @@ class Method(Protocol[Problem_contra]):
 
     def run(self, problem: Problem_contra, tol: float, /) -> Result:
         """A result whose true errors are within `tol`. Raise `ConvergenceError` if there is none."""
+
+
+def is_method(value: object) -> TypeGuard[Method[Any]]:
+    """Unlike isinstance, this refuses the class itself, and takes no time beside the shortest solve."""
+    return hasattr(value, "run") and hasattr(value, "tightest_tol") and not isinstance(value, type)
 
 
 def takes(method: Method[Any], kind: KindName) -> bool:

@@ -33,7 +33,7 @@ class Solution(Summarised, Generic[ProblemT, ResultT]):
     @staticmethod
     def _run(method: Method[Any], problem: object, tol: float | None) -> ResultT:
         result = method.run(problem, cast(float, tol))  # Only a method with its own grid is given None.
-        if not hasattr(result, "estimate"):
+        if not hasattr(result, "work"):
             raise TypeError(
                 f"{type(method).__name__}.run must return a result, such as fb.SequentialResult, "
                 f"not {result!r:.60}"

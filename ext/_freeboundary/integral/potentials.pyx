@@ -285,7 +285,7 @@ def region_potential(
             integrate(&lagrange, &start, &target, 1)
             for order in range(3):
                 out[order, i] = target.region[order]
-    return Potential._make(out.base)
+    return Potential(out.base[0], out.base[1], out.base[2])
 
 
 cdef void _interpolate(
@@ -320,4 +320,5 @@ def sample(const double[:, :, ::1] panels, const double[::1] edges, const double
             beyond, length = phases[i] - edges[high], edges[low] - edges[high]
             coordinate = beyond / length if length < INFINITY else -expm1(-beyond / 2)
             _interpolate(&lagrange, &panels[low, 0, 0], coordinate, &out[i, 0])
-    return Boundaries(out.base.T[OFFSET:OFFSET + 2], out.base.T[DISTANCE:DISTANCE + 2])
+    rows = out.base.T
+    return Boundaries(rows[OFFSET:OFFSET + 2], rows[DISTANCE:DISTANCE + 2])

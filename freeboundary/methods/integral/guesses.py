@@ -14,7 +14,7 @@ def at_horizon(extent: Extent, phases: Floats) -> Floats:
     """The leading term of the boundaries' expansion at the horizon."""
     remaining = extent.phasing.last_age / (1 + np.exp(phases[:-1]) / extent.phasing.last_age)
     distance = np.sqrt(2 * remaining * np.log1p(0.5 * extent.reach / np.sqrt(remaining)))
-    return np.outer(_SIGNS, np.append(distance, 0))
+    return np.asarray(_SIGNS * np.concatenate([distance, [0]]))
 
 
 def extrapolated(curves: Curves, phases: Floats) -> Floats:

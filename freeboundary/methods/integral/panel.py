@@ -47,8 +47,7 @@ def solve_panel(
     height = 0.0
     if len(curves.panels):  # The new panel's last node is the first of the one before.
         later = curves.panel(-1)
-        (lower, upper), guess[:, -1] = later.offsets[:, 0].tolist(), later.distances[:, 0]
-        height = max(-lower, upper)
+        height, guess[:, -1] = max(-later.offsets.item(0, 0), later.offsets.item(1, 0)), later.distances[:, 0]
     longer, collocation = curves.extended(phases, guess)
     step = resolution.step / math.sqrt(1 + height / 6)  # Far from the kink, the kernels peak sharply.
     allowed = _allowed(longer, extent, resolution)
@@ -65,7 +64,7 @@ def roughness(curves: Curves, extent: Extent, resolution: Resolution) -> float:
     low_odds, high_odds, low, high, _ = watched[:, 0].tolist()
     in_x = max(lower / -low, upper / high) * min(1, high_odds - low_odds)
     # A boundary must also be smooth beside the distance that x diffuses, or the next panel has no solution.
-    pace = panel.elapsed[-1] / min(1, curves.edges[-2] - curves.edges[-1])
+    pace = panel.elapsed.item(-1) / min(1, curves.edges[-2] - curves.edges[-1])
     return float(
         max(
             max(*offsets, jump, in_x) / _allowed(curves, extent, resolution),

@@ -60,6 +60,9 @@ def nodes(degree: int) -> Floats:
 
 def node_phases(early: float, late: float, degree: int) -> Floats:
     """A panel's coordinate is linear in phase; or, if it ends at the horizon, in √(time left)."""
-    if late == math.inf:
-        return np.append(early - 2 * np.log1p(-nodes(degree)[:-1]), late)
-    return early + (late - early) * nodes(degree)
+    return early + (_phases_to_horizon(degree) if late == math.inf else (late - early) * nodes(degree))
+
+
+@cache
+def _phases_to_horizon(degree: int) -> Floats:
+    return np.append(-2 * np.log1p(-nodes(degree)[:-1]), math.inf)

@@ -68,9 +68,9 @@ def boundary_gap(found: Curves, best: Curves, extent: Extent) -> float:
     test, phasing = found.test, found.phasing
     first = max(extent.beginning.covered, found.origin)
     last = min(0.99 * test.horizon, extent.handover.time)
-    edges = np.clip(own_edges(found, extent), *phasing.phase(np.array([min(first, last), last])))
+    edges = np.array(own_edges(found, extent)).clip(*phasing.phase(np.array([min(first, last), last])))
     phases = np.interp(np.arange(0, edges.size - 0.99, 1 / 32), np.arange(edges.size), edges)
-    t = np.clip(phasing.times(phases), first, last)
+    t = phasing.times(phases).clip(first, last)
     return float(np.abs(found.offsets(t) - best.offsets(t)).max())
 
 

@@ -26,8 +26,8 @@ def risk_at_once(test: StandardTest) -> float:
 
 
 def starts_inside(curves: Curves) -> bool:
-    lower, upper = curves.test.kink + curves.panel(-1).offsets[:, 0]
-    return bool(lower < curves.test.start < upper)
+    lower, upper = curves.panel(-1).offsets[:, 0].tolist()
+    return bool(curves.test.kink + lower < curves.test.start < curves.test.kink + upper)
 
 
 def risk(curves: Curves, final: float) -> float:
@@ -81,11 +81,11 @@ def _at_one_time(curves: Curves, t: float, log_odds: Floats, derivative: int) ->
 def _waiting(curves: Curves, lead: float, x: Floats, log_unit: Floats | float) -> Floats:
     """The cost of waiting and two derivatives in x, from `lead` before the curves begin."""
     panel = curves.panel(-1)
-    lower, upper = panel.distances[:, 0]
+    lower, upper = panel.distances[:, 0].tolist()
     margin = 1e-9 * (upper - lower)
     distance = x - panel.kink[0]
     if not lead:  # Rounding must not carry a state across a boundary, where the second derivative jumps.
-        distance = np.clip(distance, lower + margin, upper - margin)
+        distance = np.minimum(np.maximum(distance, lower + margin), upper - margin)
     finest = np.minimum(distance - lower, upper - distance) ** 2 / 500
     region = potentials.region_potential(curves.panels, lead, distance, finest, _STEP)
     return np.asarray(np.multiply(region, curves.test.cost * np.exp(panel.log_total[0] - log_unit)))
@@ -105,5 +105,4 @@ def _final(curves: Curves, t: float, x: Floats, log_unit: Floats) -> Floats:
     log_loss = np.minimum(accept_h0 + sides.log_upper, accept_h1 + sides.log_lower)
     score = (y - x[:, None, None]) / spread
     mass = np.exp(log_loss - log_unit[:, None, None] - score**2 / 2) * _WEIGHTS / math.sqrt(2 * math.pi)
-    terms = mass, mass * score / spread, mass * (score**2 - 1) / spread**2
-    return np.array([term.sum(axis=(1, 2)) for term in terms])
+    return np.asarray(np.sum([mass, mass * score / spread, mass * (score**2 - 1) / spread**2], axis=(2, 3)))
