@@ -1,6 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from _freeboundary.decisions.records import Exits
 from freeboundary.arrays import Floats
 
 class Passage:
@@ -10,4 +11,4 @@ class Passage:
     ) -> None: ...
     def survival(self, x: Floats) -> Floats: ...
 
-def tally(edges: Floats, rate: Floats, logs: Floats, tol: float) -> tuple[Floats, Floats, Floats]: ...
+def tally(edges: Floats, rate: Floats, logs: Floats, tol: float) -> Exits: ...

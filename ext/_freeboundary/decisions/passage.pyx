@@ -14,10 +14,13 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 from _freeboundary.numerics.interrupt cimport allow_interrupt
+from _freeboundary.numerics.linear cimport solve_dense
 from _freeboundary.numerics.simd cimport Input, Output, vector_exp, vectorised
 
 import numpy as np
 from numpy.polynomial import legendre
+
+from _freeboundary.decisions.records import Exits
 
 
 cdef enum:
@@ -139,6 +142,7 @@ cdef class Passage:
         cdef Py_ssize_t first = self.firsts[family], end = self.firsts[family + 1], k
         cdef Nodes* nodes = &self.families[family]
         cdef double system[UNKNOWNS][UNKNOWNS + 1]
+        cdef double solution[UNKNOWNS]
         cdef double far[2][NODES]
         cdef int row, side, i
         self._place(nodes, first, end)
@@ -146,11 +150,12 @@ cdef class Passage:
         for k in range(first, end):
             for row in range(UNKNOWNS):
                 self._equation(family, k, row, far[row // TERMS], system[row])
-            _eliminate(system)
+                solution[row] = system[row][UNKNOWNS]
+            solve_dense(&system[0][0], UNKNOWNS, UNKNOWNS + 1, solution)
             self._place(&self.panels[k], k, k + 1)
             for side in range(2):
                 for i in range(TERMS):
-                    self.powers[side, k, i] = system[side * TERMS + i][UNKNOWNS]
+                    self.powers[side, k, i] = solution[side * TERMS + i]
                 _weigh_nodes(&self.panels[k], side, &self.powers[side, k, 0])
             if end - first > 1:
                 _pool(&self.panels[k], nodes)
@@ -300,10 +305,7 @@ cdef void _pool(const Nodes* panel, Nodes* family) noexcept nogil:
 
 
 def tally(const double[::1] edges, const double[:, :, ::1] rate, const double[:, :, :, ::1] logs, double tol):
-    """The masses that leave at the Gauss nodes, given the log-densities there by law, side and panel.
-
-    With them come, for each panel, the mass that is in doubt and the most that a log-density bends.
-    """
+    """The masses that leave at the Gauss nodes, given the log-densities there by law, side and panel."""
     cdef double[:, :, :, ::1] masses = np.empty_like(logs)
     cdef double[::1] doubt = np.zeros(rate.shape[1]), bends = np.zeros(rate.shape[1])
     # By law: the mass so far, and the time that it took.
@@ -335,7 +337,7 @@ def tally(const double[::1] edges, const double[:, :, ::1] rate, const double[:,
                         for i in range(NODES):
                             peak = max(peak, logs[law, side, k, i])
                         bends[k] = bend if peak + bend / 10 > least else bends[k]
-    return masses.base, doubt.base, bends.base
+    return Exits(masses.base, doubt.base, bends.base)
 
 
 cdef inline double _lateness(double t, const double* sums) noexcept nogil:
@@ -445,24 +447,3 @@ cdef vectorised _moments(const Source* source, double low, double high, Output m
         moments[power] += _sum(terms)
         for i in range(NODES):
             terms[i] *= z[i]
-
-
-cdef vectorised _eliminate(double[UNKNOWNS][UNKNOWNS + 1] system) noexcept nogil:
-    """Gauss-Jordan elimination with pivoting, which leaves the solution in the last column."""
-    cdef double pivot[UNKNOWNS + 1]
-    cdef double factor
-    cdef int column, row, best, i
-    for column in range(UNKNOWNS):
-        best = column
-        for row in range(column + 1, UNKNOWNS):
-            if fabs(system[row][column]) > fabs(system[best][column]):
-                best = row
-        factor = 1 / system[best][column]
-        for i in range(UNKNOWNS + 1):
-            pivot[i], system[best][i] = system[best][i] * factor, system[column][i]
-        for row in range(UNKNOWNS):
-            factor = system[row][column]
-            for i in range(UNKNOWNS + 1):
-                system[row][i] -= factor * pivot[i]
-        for i in range(UNKNOWNS + 1):
-            system[column][i] = pivot[i]

@@ -1,6 +1,6 @@
 import numpy as np
-from numpy.typing import NDArray
 
+from _freeboundary.decisions.records import Walks
 from freeboundary.arrays import Floats
 
 def walk(
@@ -10,4 +10,4 @@ def walk(
     drifts: Floats,
     rng: np.random.Generator,
     trace: Floats | None = None,
-) -> tuple[Floats, NDArray[np.bool_], Floats]: ...
+) -> Walks: ...

@@ -1,11 +1,13 @@
 """Brownian paths between straight pieces of boundary, with the crossings between steps drawn exactly."""
 
-from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport fabs, sqrt
 
+from _freeboundary.numerics.interrupt cimport raise_if_interrupted
 from _freeboundary.numerics.simd cimport vector_exp
 
 import numpy as np
+
+from _freeboundary.decisions.records import Walks
 
 
 cdef enum:
@@ -26,7 +28,7 @@ cdef class Stream:
         if not self.left:
             with gil:
                 self.draw(out=self.batch.base)
-                PyErr_CheckSignals()
+                raise_if_interrupted()
             self.left = BATCH
         self.left -= 1
         return self.batch[self.left]
@@ -68,7 +70,7 @@ def walk(
                 if trace is not None:
                     trace[path, k] = x
             times[path], verdicts[path], ends[path] = edges[k + 1] - (1 - part) * lengths[k], up, x
-    return times.base, verdicts.base.view(bool), ends.base
+    return Walks(times.base, verdicts.base.view(bool), ends.base)
 
 
 cdef inline double _crossing(

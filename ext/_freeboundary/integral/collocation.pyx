@@ -6,7 +6,6 @@ and in slope. Each node imposes one blend of the two, as the log of a ratio, whi
 
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, exp, fabs, log, log1p, sqrt
-from scipy.linalg.cython_lapack cimport dgetrf, dgetrs
 
 from _freeboundary.filters.filter cimport Filter, Sides
 from _freeboundary.integral.potentials cimport (
@@ -25,9 +24,10 @@ from _freeboundary.integral.potentials cimport (
     Lagrange,
     Start,
     Target,
-    lagrange_of,
     integrate,
+    lagrange_of,
 )
+from _freeboundary.numerics.linear cimport solve_dense
 
 
 cdef enum:
@@ -90,16 +90,6 @@ cdef double _derivative(const Lagrange* lagrange, const double* values, int i) n
         if j != i:
             total += lagrange.weight[j] * (values[j] - values[i]) / (lagrange.node[i] - lagrange.node[j])
     return total / lagrange.weight[i]
-
-
-cdef bint _solve(System* system) noexcept nogil:
-    """False if the system is singular. LAPACK reads columns, and so sees the transpose."""
-    cdef int pivots[MOST_UNKNOWNS]
-    cdef int size = system.size, stride = MOST_UNKNOWNS, one = 1, failure
-    dgetrf(&size, &size, &system.entry[0][0], &stride, pivots, &failure)
-    if not failure:
-        dgetrs("T", &size, &one, &system.entry[0][0], &stride, pivots, system.move, &size, &failure)
-    return not failure
 
 
 cdef double _blend(const Target* target, double mean) noexcept nogil:
@@ -242,8 +232,9 @@ cdef class Collocation:
         cdef System system
         system.size = 2 * count
         for iteration in range(1, MOST_ITERATIONS + 1):
-            if not (self._linearise(&system, step, iteration == 1) and _solve(&system)):
+            if not self._linearise(&system, step, iteration == 1):
                 return 0
+            solve_dense(&system.entry[0][0], system.size, MOST_UNKNOWNS, system.move)
             update = self._update(&system)
             if not update.size < 20:
                 return 0

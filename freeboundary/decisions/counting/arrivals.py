@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from freeboundary.arrays import Floats
-from freeboundary.methods.counts.result import Steps
+from freeboundary.methods.counts.result import Staircase
 
 Progress = tuple[NDArray[np.intp], Floats, Floats, NDArray[np.bool_]]
 """The tests that have just moved, their times and counts, and whether each would accept H1."""
 
 
 def arrivals(
-    steps: Steps, at_looks: bool, every_event: bool, rates: Floats, rng: np.random.Generator
+    steps: Staircase, at_looks: bool, every_event: bool, rates: Floats, rng: np.random.Generator
 ) -> Iterator[Progress]:
     """Move all running tests on together, until each has stopped."""
     running, t, counts = np.arange(rates.size), np.zeros(rates.size), np.zeros(rates.size)
@@ -35,7 +35,7 @@ def arrivals(
 
 
 def _leap(
-    steps: Steps, t: Floats, counts: Floats, events: Floats, rates: Floats, rng: np.random.Generator
+    steps: Staircase, t: Floats, counts: Floats, events: Floats, rates: Floats, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """Go on for so many events, or until the present count would accept H0. No verdict can come sooner."""
     wait, deadline = rng.standard_gamma(events) / rates, steps.accepts_h0_from(counts)

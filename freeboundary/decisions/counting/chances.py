@@ -13,7 +13,7 @@ from _freeboundary.recursions.counts import thin
 from freeboundary.arrays import Floats
 from freeboundary.decisions.law import StoppingLaw
 from freeboundary.decisions.panels import gauss, subdivide
-from freeboundary.methods.counts.result import Steps
+from freeboundary.methods.counts.result import Staircase
 from freeboundary.problems.poisson import PoissonTest
 
 Chances = Callable[[Floats, Floats], Floats]
@@ -48,7 +48,7 @@ def over_prior(test: PoissonTest) -> Chances:
     return chances
 
 
-def law_at_looks(steps: Steps, chances: Chances) -> StoppingLaw:
+def law_at_looks(steps: Staircase, chances: Chances) -> StoppingLaw:
     """Counts above the upper boundary have no bound, so H1 gets the mass that is left."""
     running = chances(np.zeros(1), np.zeros(1))[:, 0]
     atoms = np.zeros((running.size, 2, steps.times.size))
@@ -61,7 +61,7 @@ def law_at_looks(steps: Steps, chances: Chances) -> StoppingLaw:
     return StoppingLaw.of_atoms(steps.times, atoms)
 
 
-def law_watched(steps: Steps, chances: Chances, fastest: float) -> StoppingLaw:
+def law_watched(steps: Staircase, chances: Chances, fastest: float) -> StoppingLaw:
     """H0 is accepted when the lower boundary moves, and H1 at an event. `fastest` bounds the rate."""
     steps = _subdivided(steps, fastest)
     parts, weights = gauss(NODES)
@@ -83,7 +83,7 @@ def law_watched(steps: Steps, chances: Chances, fastest: float) -> StoppingLaw:
     return StoppingLaw(edges, spread, instants, np.stack([accept_h0, np.zeros_like(accept_h0)], axis=1))
 
 
-def _march(steps: Steps, ceilings: Floats) -> Iterator[tuple[int, int, Floats, Floats]]:
+def _march(steps: Staircase, ceilings: Floats) -> Iterator[tuple[int, int, Floats, Floats]]:
     """For each later time: its index, the least count alive, and the chances at the time before and at it."""
     low, before = 0, np.ones(1)
     for k, ceiling in enumerate(ceilings.tolist(), start=1):
@@ -95,11 +95,11 @@ def _march(steps: Steps, ceilings: Floats) -> Iterator[tuple[int, int, Floats, F
             return
 
 
-def _subdivided(steps: Steps, fastest: float) -> Steps:
+def _subdivided(steps: Staircase, fastest: float) -> Staircase:
     """The same rule on panels so short that the chance of a count changes little within each."""
     starts = np.append(min(0.3 / fastest, steps.times[1] / 2), steps.times[1:-1])
     ratios = steps.times[1:] / starts
     pieces = np.ceil(np.log(ratios) * (2 + np.sqrt(steps.upper[:-1])) * 1.5).astype(np.intp)
     parent, part = subdivide(pieces)
     times = np.concatenate([[0], starts[parent] * ratios[parent] ** part, steps.times[-1:]])
-    return Steps(times, *steps.at(times))
+    return Staircase(times, *steps.at(times))

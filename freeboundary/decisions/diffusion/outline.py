@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.polynomial import chebyshev, polynomial
+from numpy.polynomial import polynomial
 from numpy.typing import NDArray
 
+from _freeboundary.numerics import chebyshev
 from freeboundary.arrays import Floats
 from freeboundary.decisions.diffusion.laws import Laws
 from freeboundary.decisions.diffusion.span import Corridor, Span, first_edges
@@ -18,10 +19,10 @@ MOST_FAMILIES, SPARE_PANELS, PANELS_PER_FAMILY = 6000, 2000, 20
 SHORTEST = 1e-14
 # After a break the rate of leaving goes as a root of the time since. Panels grow from it by this factor.
 GRADING = 4.0
-_POINTS = chebyshev.chebpts2(DEGREE + 1)
+_POINTS = chebyshev.points(DEGREE, ends=True)
 _PARTS = (1 + _POINTS) / 2
 _TO_POWERS = np.linalg.inv(polynomial.polyvander(_POINTS, DEGREE)).T
-_TO_TAIL = np.linalg.inv(chebyshev.chebvander(_POINTS, DEGREE)).T[:, -2:]
+_TO_SERIES = chebyshev.to_series(_POINTS)
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Outline:
     @property
     def misses(self) -> Floats:
         """How far each panel's polynomials may be from the boundaries."""
-        return np.asarray(np.abs(self.values @ _TO_TAIL).max(axis=(0, 2)))
+        return np.maximum(*(chebyshev.tails(side) for side in self.values @ _TO_SERIES))
 
     def resolved(self) -> "Outline":
         """Split panels until what their polynomials miss would move almost no mass."""

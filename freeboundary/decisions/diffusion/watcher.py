@@ -95,7 +95,7 @@ class Watcher(Procedure):
             passed = ~np.isnan(row)
             t, x = np.r_[0, edges[1:][passed], time], np.r_[0, row[passed], end]
             paths.append(Path(t, self.origin * t + self.noise * x, VERDICTS[int(accepts_h1)]))
-        return np.append(shown[0], rest[0]), np.append(shown[1], rest[1]), paths
+        return np.append(shown.times, rest.times), np.append(shown.accepts_h1, rest.accepts_h1), paths
 
     def screen(self, tally: Floats | None, t: Floats, increments: Floats) -> tuple[Floats, float | None]:
         tally = np.zeros(STATE_SIZE) if tally is None else tally.copy()

@@ -6,7 +6,7 @@ import numpy as np
 
 from _freeboundary.recursions.counts import CountLook
 from freeboundary.arrays import Floats
-from freeboundary.methods.counts.result import LATEST, CountResult, Steps, too_many
+from freeboundary.methods.counts.result import LATEST, CountResult, Staircase, too_many
 from freeboundary.methods.results import Work
 from freeboundary.problems.looks import locate
 from freeboundary.problems.poisson import PoissonTest
@@ -27,7 +27,7 @@ class AtLooks(CountResult):
         lower, upper = np.array([(look.lower, look.upper) for look in self.looks], float).T
         if must_wait:
             lower[0], upper[0] = -1, max(upper[0], 1)
-        self.steps = Steps(times, lower, upper)
+        self.steps = Staircase(times, lower, upper)
         self.risk = self._risk(self.looks[1].awaited(0, self._clock(0)))
         self.work = Work(
             n_space=int((upper - lower).max()), n_time=times.size - 1, grids=1, steps=times.size - 1

@@ -17,7 +17,7 @@ LATEST = 1e13
 Kernel = TypeVar("Kernel", bound=Counts)
 
 
-class Steps(NamedTuple):
+class Staircase(NamedTuple):
     """Boundaries that hold from each time until the next. At the last time, every count has a verdict."""
 
     times: Floats
@@ -28,9 +28,9 @@ class Steps(NamedTuple):
         index = np.searchsorted(self.times, t, side="right") - 1
         return np.array([self.lower[index], self.upper[index]])
 
-    def open_ended(self) -> "Steps":
+    def open_ended(self) -> "Staircase":
         """Without the verdicts at the last time."""
-        return Steps(self.times[:-1], self.lower[:-1], self.upper[:-1])
+        return Staircase(self.times[:-1], self.lower[:-1], self.upper[:-1])
 
     def accepts_h0_from(self, counts: Floats) -> Floats:
         """When each count accepts H0 if no event comes; at the latest, the last time."""
@@ -41,7 +41,7 @@ class CountResult(ABC):
     """`steps` is the rule until no test can still be running."""
 
     risk: float
-    steps: Steps
+    steps: Staircase
     work: Work
 
     def __init__(self, test: PoissonTest) -> None:

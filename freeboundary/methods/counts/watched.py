@@ -12,7 +12,7 @@ from scipy.special import gammaincinv, ndtri
 
 from _freeboundary.recursions.counts import Counts, Watch
 from freeboundary.arrays import Floats
-from freeboundary.methods.counts.result import LATEST, CountResult, Steps, too_many
+from freeboundary.methods.counts.result import LATEST, CountResult, Staircase, too_many
 from freeboundary.methods.results import Work
 from freeboundary.problems.poisson import PoissonTest
 
@@ -32,7 +32,7 @@ class Watched(CountResult):
         self.risk, self.truncation = self._risk(watch.saving(0)), watch.truncation
         self.work = Work(n_space=int((self.steps.upper - self.steps.lower).max()), grids=1, steps=watch.steps)
 
-    def steps_from(self, t: float) -> Steps:
+    def steps_from(self, t: float) -> Staircase:
         """The boundaries for a stretch of time that holds t."""
         return self.steps if t < self.steps.times[-1] else self._solve_from(t)[0]
 
@@ -90,7 +90,7 @@ class Watched(CountResult):
         watch.begin(low, high)
         return watch
 
-    def _solve_from(self, start: float) -> tuple[Steps, Watch]:
+    def _solve_from(self, start: float) -> tuple[Staircase, Watch]:
         end = self._reach(start)
         watch = self._watch(start, self._reach(end))
         watch.back_to(self._clock(start))
@@ -101,4 +101,4 @@ class Watched(CountResult):
         times = np.minimum(start + (clocks - watch.x) / self.test.threshold, end)
         lower = watch.low - 1.0 + np.searchsorted(h0_from, clocks, side="right")
         upper = watch.low + 0.0 + np.searchsorted(h1_until, clocks, side="right")
-        return Steps(np.append(times, end), np.append(lower, final), np.append(upper, final + 1)), watch
+        return Staircase(np.append(times, end), np.append(lower, final), np.append(upper, final + 1)), watch
