@@ -108,6 +108,14 @@ class Summarised(ABC):
         return html_table(type(self).__name__, self.summary().items())
 
 
+def boundary_table(t: Any, by_scale: Mapping[str, Iterable[Any]]) -> Table:
+    """A test's lower and upper boundaries at the times t, on each of some scales."""
+    columns = {"t": t}
+    for scale, boundaries in by_scale.items():
+        columns[f"lower_{scale}"], columns[f"upper_{scale}"] = boundaries
+    return Table(columns, "Accept H0 at or below the lower boundary, and H1 at or above the upper")
+
+
 def show(cell: object, spec: str = ".6g") -> str:
     if isinstance(cell, float | np.floating):
         return "" if math.isnan(cell) else format(cell + 0, spec)  # Adding 0 turns -0 into 0.

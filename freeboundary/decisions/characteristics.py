@@ -108,14 +108,15 @@ class OperatingCharacteristics(Tabulated):
 
 
 def operating_characteristics(
-    solution: Any, drift: ArrayLike | None = None, *, tol: float | None = None
+    solution: Any, drift: ArrayLike | None = None, *, tol: float | None = None, test: Any = None
 ) -> OperatingCharacteristics:
     """Score a test's solution, or a `Rule`, at each true drift (or rate), or averaged over the prior.
 
     `tol` bounds the error that this calculation adds to the power and, relatively, to the expected time.
-    By default it is a quarter of the solution's, and 1e-6 for a `Rule`.
+    By default it is a quarter of the solution's, and 1e-6 for a `Rule`. The prior, cost and losses are
+    those of `test` if one is given; its horizon and looks play no part.
     """
-    procedure = procedure_of(solution)
+    procedure = procedure_of(solution) if test is None else procedure_of(solution).under(test)
     tol = max(procedure.tol, TIGHTEST_TOL) if tol is None else checks.positive("tol", tol)
     if not TIGHTEST_TOL <= tol < 1:
         raise ValueError(f"tol must lie between {TIGHTEST_TOL:g} and 1, not at {tol:g}")

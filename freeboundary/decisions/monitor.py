@@ -2,7 +2,8 @@
 
 import contextlib
 from array import array
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass, fields
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,9 +11,13 @@ from numpy.typing import ArrayLike
 
 from freeboundary import checks
 from freeboundary.arrays import Floats
+from freeboundary.decisions.attendance import Attendance, hold_looks
+from freeboundary.decisions.belief import Belief
 from freeboundary.decisions.procedure import CONTINUE, VERDICTS, Stop, procedure_of
 from freeboundary.plots.decisions import draw_paths
 from freeboundary.problems.looks import ROUNDING
+from freeboundary.problems.poisson import PoissonTest
+from freeboundary.problems.sequential import SequentialTest
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,6 +40,34 @@ class Status:
     posterior_mean: float | None
     observed_noise: float | None = None
     """The increments' standard deviation per unit of time, to compare with `noise`."""
+    next_look: float | None = None
+    """When the next look is due, if the test has looks and no verdict yet."""
+    test: InitVar[SequentialTest | PoissonTest | None] = None
+
+    def __post_init__(self, test: SequentialTest | PoissonTest | None) -> None:
+        # The posterior's spread takes longer than all the rest, so it waits until it is asked for.
+        vars(self)["_belief"] = test and Belief(test, self.t, self.x)
+
+    @property
+    def posterior_sd(self) -> float | None:
+        belief: Belief | None = vars(self)["_belief"]
+        return belief.sd if belief else None
+
+    @cached_property
+    def credible_interval(self) -> tuple[float, float] | None:
+        """`interval(0.95)`."""
+        return self.interval(0.95)
+
+    def interval(self, level: float) -> tuple[float, float] | None:
+        """The drifts that hold this much of the posterior, with equal tails on both sides."""
+        if not 0 < (level := checks.number("level", level)) < 1:
+            raise ValueError(f"level must lie strictly between 0 and 1, not at {level:g}")
+        belief: Belief | None = vars(self)["_belief"]
+        return (belief.quantile((1 - level) / 2), belief.quantile((1 + level) / 2)) if belief else None
+
+    def __repr__(self) -> str:
+        names = [*(field.name for field in fields(self)), "posterior_sd", "credible_interval"]
+        return f"Status({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"
 
 
 class Monitor:
@@ -45,28 +78,38 @@ class Monitor:
         self._stop = self._procedure.opening
         self._tally: Floats | None = None
         self._times_seen, self._values_seen = array("d", [0]), array("d", [0])
-        self.status = self._report(self._stop, 0.0, 0.0, None)
+        self._attendance = Attendance()
+        self.status = self._report(self._stop, self._attendance, 0.0, 0.0, None)
 
-    def update(self, increments: ArrayLike, t: ArrayLike | None = None) -> Status:
+    def update(self, increments: ArrayLike, t: ArrayLike | None = None, look: bool | None = None) -> Status:
         """Take in the rises in X, or the counts of events, since the last value.
 
         `t` is the time since the start at the end of each value: by default one unit later than the last.
         One `t` for many values is that of the last, with the others spaced evenly. Data after the stop move
         the posterior and leave the verdict. Data that are refused leave the monitor as it was.
+
+        The first value at or after a planned look is that look, and uses up every look that it passes.
+        `look=True` holds one at the last value, in place of the next; `look=False` holds none on these data.
         """
-        rises = _checked_increments(increments)
+        checks.one_of("look", look, (None, True, False))
+        procedure, rises = self._procedure, _checked_increments(increments)
+        if look is not None and not look and procedure.looks is None:
+            raise ValueError("look=False needs a test with looks; without them every value is a look")
         times, x = self._times(t, rises.size), np.append(self.status.x, rises).cumsum()
-        if not rises.size:
-            return self.status
-        stop, (tally, noise) = self._stop, self._procedure.screen(self._tally, times, rises)
-        for start in range(0, rises.size, BATCH):
-            seen = times[start : start + BATCH + 1], x[start : start + BATCH + 1]
-            stop = stop or self._procedure.first_stop(*seen)
-        status = self._report(stop, float(times[-1]), float(x[-1]), noise)
-        self._stop, self._tally, self.status = stop, tally, status
-        self._times_seen.frombytes(times[1:].data.cast("B"))
-        self._values_seen.frombytes(x[1:].data.cast("B"))
-        return status
+        stop, attendance = self._stop, self._attendance
+        tally, noise = procedure.screen(self._tally, times, rises)
+        if procedure.looks is None:
+            for start in range(0, rises.size, BATCH):
+                stop = stop or procedure.watch(times[start : start + BATCH + 1], x[start : start + BATCH + 1])
+        elif not stop:
+            attendance, stop = hold_looks(
+                procedure, attendance, times, x, None if look is None else bool(look)
+            )
+        self.status = self._report(stop, attendance, float(times[-1]), float(x[-1]), noise)
+        self._stop, self._attendance, self._tally = stop, attendance, tally
+        self._times_seen.frombytes(times[1:].tobytes())
+        self._values_seen.frombytes(x[1:].tobytes())
+        return self.status
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The data against the boundaries, in the verdict's colour up to the stop and grey after it."""
@@ -100,11 +143,14 @@ class Monitor:
             )
         return times
 
-    def _report(self, stop: Stop | None, t: float, x: float, noise: float | None) -> Status:
-        test = self._procedure.test
+    def _report(
+        self, stop: Stop | None, attendance: Attendance, t: float, x: float, noise: float | None
+    ) -> Status:
+        test, looks = self._procedure.test, self._procedure.looks
         pi, mean = (float(test.posterior(t, x)), float(test.posterior_mean(t, x))) if test else (None, None)
         verdict, time = (VERDICTS[stop.accepts_h1], stop.time) if stop else (CONTINUE, None)
-        return Status(verdict, time, t, x, pi, mean, noise)
+        next_look = None if stop or looks is None else float(looks[attendance.used])
+        return Status(verdict, time, t, x, pi, mean, noise, next_look, test)
 
 
 def _checked_increments(increments: ArrayLike) -> Floats:

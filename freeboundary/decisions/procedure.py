@@ -1,8 +1,9 @@
 """A rule together with the kind of data that it watches: all that scoring, simulation and monitoring need."""
 
+import copy
 from abc import ABC, abstractmethod
 from functools import singledispatch
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,7 +11,6 @@ from scipy.special import expit
 
 from freeboundary.arrays import Floats
 from freeboundary.decisions.law import StoppingLaw
-from freeboundary.problems.looks import ROUNDING, locate
 from freeboundary.problems.poisson import PoissonTest
 from freeboundary.problems.sequential import SequentialTest
 
@@ -101,20 +101,17 @@ class Procedure(ABC):
     def plot(self, ax: "Axes | None", until: float) -> "Axes":
         """Draw the boundaries in X."""
 
-    def first_stop(self, t: Floats, x: Floats) -> Stop | None:
-        if self.looks is None:
-            return self.watch(t, x)
-        first, last = np.searchsorted(self.looks, t[[0, -1]] * (1 + ROUNDING), side="right")
-        due = self.looks[first:last]
-        index, seen = locate(t, due)
-        lower, upper = self.boundaries(due)
-        for i in np.flatnonzero(~seen | (x[index] <= lower) | (x[index] >= upper))[:1]:
-            if not seen[i]:
-                raise ValueError(
-                    f"the data skip the look at t = {due[i]:g}; give a value that ends at that time"
-                )
-            return Stop(float(due[i]), bool(x[index[i]] >= upper[i]))
-        return None
+    @abstractmethod
+    def off_schedule(self, t: float, used: int) -> Floats:
+        """The two boundaries of a look held at t, after which all but the first `used` looks remain."""
+
+    def under(self, test: Any) -> Self:
+        """The same rule, to be scored with this test's prior, cost and losses."""
+        scored = copy.copy(self)
+        scored.test = test
+        if self.opening:
+            scored.opening_loss = losses_at_once(test)[self.opening.accepts_h1]
+        return scored
 
     def with_undecided(self, verdict: str) -> "Procedure | None":
         """The same with "H0" or "H1" for the paths that end between the boundaries; None if none can."""
@@ -122,7 +119,7 @@ class Procedure(ABC):
 
     def needs_prior(self) -> SequentialTest | PoissonTest:
         if self.test is None:
-            raise ValueError("a Rule has no prior to average over; give drift")
+            raise ValueError("a Rule has no prior to average over; give drift, or a test")
         return self.test
 
 

@@ -3,19 +3,28 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from freeboundary import checks
 from freeboundary.arrays import Floats
+from freeboundary.numerics.breaks import named_points
+from freeboundary.plots.boundaries import MOST_LOOKS_MARKED, draw_boundaries
 from freeboundary.problems.looks import ROUNDING, locate
+from freeboundary.problems.scales import SIGNAL_SCALES, on_signal_scale
 from freeboundary.problems.schedule import schedule
+from freeboundary.tables import Table, boundary_table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 Boundary = ArrayLike | Callable[[Any], ArrayLike]
 # A gap of fewer standard deviations than this is two ways of rounding one number.
 NO_GAP = 1e-9
+# Enough points for a plot to show every feature that scoring is sure to find.
+PLOTTED = 10_501
 
 
 @dataclass(frozen=True, init=False, eq=False)
@@ -30,6 +39,8 @@ class Rule:
     by default, the "nearer" one's. It must be given if the last look leaves a gap between finite boundaries.
     Under "nearer", a path that has not reached the only finite boundary gets the other verdict, and if both
     are infinite the sign of X decides. Where the boundaries cross, the nearer one always decides.
+
+    `threshold` is the drift from which the "z" scale is counted.
     """
 
     lower: Boundary
@@ -39,6 +50,7 @@ class Rule:
     looks: tuple[float, ...] | None
     undecided: str | None
     breaks: tuple[float, ...]
+    threshold: float
 
     def __init__(
         self,
@@ -50,6 +62,7 @@ class Rule:
         looks: ArrayLike | None = None,
         undecided: str | None = None,
         breaks: ArrayLike = (),
+        threshold: float = 0,
     ) -> None:
         checks.one_of("undecided", undecided, (None, "H0", "H1", "nearer"))
         horizon, times = schedule(horizon, looks)
@@ -61,6 +74,7 @@ class Rule:
             looks=times,
             undecided=undecided,
             breaks=_checked_breaks(breaks, horizon),
+            threshold=checks.number("threshold", threshold),
         )
         both = self.given(np.array(times or [0.0]))
         (below, above), (lowest, highest) = both[:, 0].tolist(), both[:, -1].tolist()
@@ -81,20 +95,78 @@ class Rule:
         return bool(upper > lower + NO_GAP * self.noise * math.sqrt(self.horizon))
 
     def boundaries(self, t: ArrayLike, scale: str = "x") -> tuple[Floats, Floats]:
-        """The boundaries in X at `t`. They are infinite between looks, and meet at the horizon."""
-        checks.one_of("scale", scale, ("x",))
+        """At `t`, in "x", "estimate" or "z". They are infinite between looks, and meet at the horizon."""
+        checks.one_of("scale", scale, SIGNAL_SCALES)
         times = checks.times(checks.floats("t", t), self.horizon)
-        lower, upper = self.at(times.ravel()).reshape(2, *times.shape)
+        lower, upper = self._on_scale(scale, times.ravel(), self.at(times.ravel())).reshape(2, *times.shape)
         return lower, upper
 
-    def at(self, t: Floats) -> Floats:
+    def table(self, t: ArrayLike | None = None, scale: str | None = None) -> Table:
+        """The boundaries at the times `t`, by default the looks or a spread of times, on all scales or one.
+
+        A gap at the end is shown as it was given, whatever becomes of the paths in it.
+        """
+        checks.one_of("scale", scale, (None, *SIGNAL_SCALES))
+        if t is None:
+            t = self.looks or np.linspace(0, self._span(), 11)
+        times = checks.times(checks.floats("t", t), self.horizon).ravel()
+        both, shown = self.at(times, with_gap=True), (scale,) if scale else SIGNAL_SCALES
+        return boundary_table(times, {name: self._on_scale(name, times, both) for name in shown})
+
+    def plot(self, ax: "Axes | None" = None, scale: str = "x", until: float | None = None) -> "Axes":
+        """The boundaries up to the time `until`."""
+        checks.one_of("scale", scale, SIGNAL_SCALES)
+        end = self._span() if until is None else min(checks.positive("until", until), self.horizon)
+        if self.looks:
+            t = np.array(self.looks[: np.searchsorted(self.looks, end) + 1])
+        else:
+            t = np.union1d(np.linspace(0, end, PLOTTED), self.named_times(end))
+        both = self._on_scale(scale, t, self.at(t, with_gap=True))
+        return draw_boundaries(ax, t, both, scale, at_looks=bool(self.looks) and t.size <= MOST_LOOKS_MARKED)
+
+    def named_times(self, until: float) -> Floats:
+        """The `breaks`, and the times that the boundaries' own code names."""
+        named = [named_points(side, 0, until) for side in (self.lower, self.upper) if callable(side)]
+        return np.concatenate([[time for time in self.breaks if time <= until], *named])
+
+    @property
+    def time_scale(self) -> float:
+        """About when paths begin to reach the boundaries, to judge by where those start."""
+        lower, upper = self.at(np.zeros(1))[:, 0].tolist()
+        nearest = min(-lower, upper) / self.noise
+        return float(nearest**2 if 0 < nearest < 1e100 else min(self.horizon, 1.0))
+
+    def _span(self) -> float:
+        return self.horizon if math.isfinite(self.horizon) else 4 * self.time_scale
+
+    def _on_scale(self, scale: str, t: Floats, x: Floats) -> Floats:
+        return on_signal_scale(scale, t, x, self.threshold, self.noise)
+
+    def at(self, t: Floats, with_gap: bool = False) -> Floats:
         """`boundaries` for a flat array of times that are known to be valid, with a row for each side."""
+        end = math.inf if with_gap else self.horizon
         if self.looks is None:
-            return self.closed(self.given(t), t >= self.horizon)
+            return self.closed(self.given(t), t >= end)
         looks = np.array(self.looks)
         index, at_look = locate(looks, t)
-        both = self.closed(self.given(looks), looks >= self.horizon)
+        both = self.closed(self.given(looks), looks >= end)
         return np.where(at_look, both[:, index], [[-math.inf], [math.inf]])
+
+    def off_schedule(self, t: float, index: int) -> Floats:
+        """The boundaries of a look held at t instead: a function's at t, and a list's at the same z."""
+        assert self.looks
+        planned, both = self.looks[index], np.empty((2, 1))
+        for side, name, boundary in ((0, "lower", self.lower), (1, "upper", self.upper)):
+            if isinstance(boundary, tuple):
+                excess = boundary[index] - self.threshold * planned
+                both[side] = self.threshold * t + excess * math.sqrt(t / planned)
+            else:
+                both[side] = (
+                    _call(name, boundary, np.array([min(t, self.horizon)]))
+                    if callable(boundary)
+                    else boundary
+                )
+        return self.closed(both, np.array([planned >= self.horizon]))[:, 0]
 
     def given(self, t: Floats) -> Floats:
         """The boundaries as they were given, at any times or, with looks, at all of those."""

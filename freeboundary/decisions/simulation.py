@@ -33,7 +33,7 @@ class Simulation(Summarised):
     times: Floats
     accepts_h1: Flags
     totals: Floats | None
-    """Each test's cost of waiting plus its loss; None for a `Rule`."""
+    """Each test's cost of waiting plus its loss; None for a `Rule` with no test."""
     paths: list[Path]
     """The data of the first few tests."""
     _procedure: Procedure
@@ -72,13 +72,21 @@ class Simulation(Summarised):
 
 
 def simulate(
-    solution: Any, n: int, drift: ArrayLike | None = None, rng: Any = None, *, paths: int = 20
+    solution: Any,
+    n: int,
+    drift: ArrayLike | None = None,
+    rng: Any = None,
+    *,
+    paths: int = 20,
+    test: Any = None,
 ) -> Simulation:
     """Run a test's solution, or a `Rule`, n times at each true drift (or rate), or at drifts from the prior.
 
     `rng` is a numpy Generator or a seed. The data of the first `paths` tests are kept, to be plotted.
+    The prior, cost and losses are those of `test` if one is given.
     """
-    procedure, rng = procedure_of(solution), np.random.default_rng(rng)
+    procedure = procedure_of(solution) if test is None else procedure_of(solution).under(test)
+    rng = np.random.default_rng(rng)
     n = checks.whole("n", n, least=1)
     given = None if drift is None else procedure.checked_drifts(drift)
     shape = (n,) if given is None else (*given.shape, n)
@@ -99,7 +107,7 @@ def simulate(
     else:
         times, accepts_h1, kept = procedure.run(drifts, given, traced, rng)
     totals = None
-    if test := procedure.test:
+    if (test := procedure.test) is not None:
         losses = np.where(accepts_h1, test.false_positive_loss, test.false_negative_loss)
         losses *= (accepts_h1 != h1_holds) * procedure.loss_weights(drifts)
         totals = (test.cost * times + losses).reshape(shape)

@@ -16,7 +16,12 @@ SCALES = {
     "pi": "posterior probability π of H1",
     "log_odds": "posterior log-odds of H1",
     "x": "observed signal X",
+    "estimate": "estimate X/t of the drift",
+    "z": "z-statistic",
 }
+MOST_LOOKS_MARKED = 50
+# On scales that divide by time, the boundaries before this share of it would dwarf the rest.
+DWARFING = 0.03
 
 
 def draw_boundaries(
@@ -29,6 +34,8 @@ def draw_boundaries(
 ) -> "Axes":
     """`boundaries` has the lower one in its first row and the upper one in its second."""
     ax = axes(ax, TIME, SCALES[scale])
+    if scale in ("estimate", "z") and not at_looks:
+        t, boundaries = t[t > DWARFING * t[-1]], boundaries[:, t > DWARFING * t[-1]]
     lower, upper = boundaries
     if at_looks:
         ax.vlines(t, lower, upper, color=GREY, alpha=0.25, linewidth=4, label="continue")

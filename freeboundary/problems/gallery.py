@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from freeboundary import checks
+from freeboundary.problems.designs import group_sequential
 from freeboundary.problems.stopping import StoppingProblem
 
-__all__ = ["american_call", "american_put", "brownian_bridge", "quickest_detection"]
+__all__ = ["american_call", "american_put", "brownian_bridge", "group_sequential", "quickest_detection"]
 
 Start = float | tuple[float, float]
 

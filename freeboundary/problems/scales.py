@@ -12,9 +12,22 @@ from freeboundary.arrays import Floats
 from freeboundary.problems.filtering import posterior_at, signal_at
 from freeboundary.problems.standard import StandardTest
 
-SCALES = ("pi", "log_odds", "x")
+BELIEF_SCALES = ("pi", "log_odds")
+# These need no prior: X itself, X/t, and X in standard deviations from the threshold.
+SIGNAL_SCALES = ("x", "estimate", "z")
+SCALES = BELIEF_SCALES + SIGNAL_SCALES
 # Nearer to the kink than this, a tangent is more accurate than a root.
 _NARROW = 1e-6
+
+
+def on_signal_scale(scale: str, t: Floats, x: Floats, threshold: float, noise: float) -> Floats:
+    """The user's X on one of SIGNAL_SCALES. At t = 0 only X = 0 is finite on the other two."""
+    if scale == "x":
+        return x
+    excess = x - threshold * t
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratio = np.where(excess == 0, 0, excess / (t if scale == "estimate" else noise * np.sqrt(t)))
+    return threshold + ratio if scale == "estimate" else ratio
 
 
 def signal_of(test: StandardTest, t: Floats, offsets: Floats) -> Floats:

@@ -187,10 +187,11 @@ class SequentialTest:
         return self.noise * (x - self._split.origin) + self.threshold * t
 
     def on_scale(self, t: Floats, offsets: Floats, scale: str) -> Floats:
-        """A solver's offsets from the kink at times t, as "pi", "log_odds" or "x"."""
+        """A solver's offsets from the kink at times t, on one of the scales that users read."""
         checks.one_of("scale", scale, scales.SCALES)
-        if scale == "x":
-            return self.user_x(t, scales.signal_of(self.standard, t, offsets))
+        if scale in scales.SIGNAL_SCALES:
+            x = self.user_x(t, scales.signal_of(self.standard, t, offsets))
+            return scales.on_signal_scale(scale, t, x, self.threshold, self.noise)
         log_odds = scales.log_odds_of(self.standard, t, offsets)
         return expit(log_odds) if scale == "pi" else log_odds
 

@@ -11,21 +11,20 @@ from freeboundary import checks
 from freeboundary.arrays import Floats
 from freeboundary.methods.protocol import Method
 from freeboundary.methods.results import ErrorEstimate, SequentialResult, Work
-from freeboundary.plots.boundaries import draw_boundaries, draw_value
+from freeboundary.plots.boundaries import MOST_LOOKS_MARKED, draw_boundaries, draw_value
 from freeboundary.plots.curves import draw_volatility
 from freeboundary.problems.losses import kink_of, stopping_loss
-from freeboundary.problems.scales import SCALES
+from freeboundary.problems.scales import BELIEF_SCALES, SCALES, SIGNAL_SCALES
 from freeboundary.problems.sequential import SequentialTest
 from freeboundary.solutions.base import Solution
 from freeboundary.solutions.opening import opening_lines, why_decide_at_once
 from freeboundary.solutions.times import covered_times, plot_times, span, table_times
 from freeboundary.solutions.value import value_at
-from freeboundary.tables import Table
+from freeboundary.tables import Table, boundary_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_LOOKS_MARKED = 50
 RELATIVE_BEYOND = 100
 """The size of log-odds beyond which `tol` is relative."""
 
@@ -79,12 +78,17 @@ class SequentialSolution(Solution[SequentialTest, SequentialResult]):
         return why_decide_at_once(accepts_h1, test.prior_log_odds, test.threshold, bool(test.one_sided))
 
     def boundaries(self, t: ArrayLike, scale: str = "pi") -> tuple[Floats, Floats]:
-        """The lower and upper boundaries at `t`, a number or an array, in "pi", "log_odds" or "x"."""
+        """The lower and upper boundaries at `t`, a number or an array.
+
+        `scale` is "pi", "log_odds", "x", "estimate" for X/t, or "z" for (X - threshold·t)/(noise·√t).
+        """
         checks.one_of("scale", scale, SCALES)
         test = self.problem
         times = checks.times(t, test.horizon)
-        if (scale == "x" or test.loss == "linear") and np.isinf(times).any():
-            raise ValueError("t must be finite for boundaries in x or under a linear loss; give a large time")
+        if (scale in SIGNAL_SCALES or test.loss == "linear") and np.isinf(times).any():
+            raise ValueError(
+                "t must be finite for boundaries in x, estimate or z, or a linear loss; give a large time"
+            )
         flat = times.ravel()
         if test.one_sided:
             both = np.full((2, flat.size), _one_sided_boundary(test, scale))
@@ -130,13 +134,14 @@ class SequentialSolution(Solution[SequentialTest, SequentialResult]):
     def summary(self) -> dict[str, str]:
         return super().summary() | opening_lines(self.first_move, self.reason)
 
-    def table(self, t: ArrayLike | None = None) -> Table:
-        """The boundaries in all three scales at the times `t`: by default the looks, or a spread of times."""
+    def table(self, t: ArrayLike | None = None, scale: str | None = None) -> Table:
+        """The boundaries at the times `t`: by default the looks, or a spread of times.
+
+        They are in "pi", "log_odds" and "x", or on the one `scale` that is given.
+        """
         times = table_times(self.problem) if t is None else checks.times(t, self.problem.horizon).ravel()
-        columns = {"t": times}
-        for scale in SCALES:
-            columns[f"lower_{scale}"], columns[f"upper_{scale}"] = self.boundaries(times, scale)
-        return Table(columns, "Accept H0 at or below the lower boundary, and H1 at or above the upper")
+        shown = (*BELIEF_SCALES, "x") if scale is None else (scale,)
+        return boundary_table(times, {name: self.boundaries(times, name) for name in shown})
 
     def plot(self, ax: "Axes | None" = None, scale: str = "pi", until: float | None = None) -> "Axes":
         """The boundaries and the continuation region up to the time `until`, with any long-term limits."""
@@ -146,7 +151,7 @@ class SequentialSolution(Solution[SequentialTest, SequentialResult]):
             t = np.array([look for look in test.looks if look <= max(t[-1], test.looks[0])])
         at_looks = test.looks is not None and t.size <= MOST_LOOKS_MARKED
         limits = None
-        if math.isinf(test.horizon) and test.loss == "zero_one" and scale != "x":
+        if math.isinf(test.horizon) and test.loss == "zero_one" and scale in BELIEF_SCALES:
             limits = np.array(self.boundaries(math.inf, scale))
         return draw_boundaries(ax, t, np.array(self.boundaries(t, scale)), scale, limits, at_looks)
 
@@ -168,7 +173,7 @@ class SequentialSolution(Solution[SequentialTest, SequentialResult]):
 
 
 def _one_sided_boundary(test: SequentialTest, scale: str) -> float:
-    if scale == "x":
+    if scale in SIGNAL_SCALES:
         return -math.inf if test.one_sided == "H1" else math.inf
     kink = kink_of(test)
     return float(expit(kink)) if scale == "pi" else kink

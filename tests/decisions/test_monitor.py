@@ -73,7 +73,6 @@ def test_a_rule_has_verdicts_and_no_posterior():
         ([0, np.nan], None, "nan"),
         ([0, 0], [4, 3], "out of order"),
         (0, 2, "out of order"),
-        ([0, 0], [99, 101], "skip the look at t = 100"),
         (np.random.default_rng(2).normal(0, 4, 90), None, "noise"),
         ([0, 0], [3, 4, 5], "one time for each"),
     ],

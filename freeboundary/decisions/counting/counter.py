@@ -1,6 +1,6 @@
 """The procedure of a Poisson test's solution."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from freeboundary.decisions.counting.arrivals import arrivals
 from freeboundary.decisions.counting.chances import Chances, at_rates, law_at_looks, law_watched, over_prior
 from freeboundary.decisions.law import StoppingLaw
 from freeboundary.decisions.procedure import VERDICTS, Flags, Path, Procedure, Stop, procedure_of
+from freeboundary.methods.counts.at_looks import AtLooks
 from freeboundary.methods.counts.watched import Watched
 from freeboundary.priors.gamma import whole_counts
 from freeboundary.problems.poisson import PoissonTest
@@ -37,6 +38,15 @@ class Counter(Procedure):
 
     def boundaries(self, t: Floats) -> Floats:
         return self.solution.result.boundaries(t)
+
+    def off_schedule(self, t: float, used: int) -> Floats:
+        assert isinstance(self.solution.result, AtLooks)
+        return self.solution.result.boundaries_before(t, used)
+
+    def under(self, test: object) -> Self:
+        if not isinstance(test, PoissonTest):
+            raise TypeError(f"test must be a PoissonTest for a rule on counts, not {test!r:.60}")
+        return super().under(test)
 
     def checked_drifts(self, drift: ArrayLike) -> Floats:
         rates = checks.floats("drift", drift)

@@ -2,15 +2,19 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from freeboundary.arrays import Floats
+from freeboundary.priors.base import Prior
 from freeboundary.problems.filtering import posterior_at
 from freeboundary.problems.standard import StandardTest
 
 REACH = 10.0
 """The standard deviations beyond which no path strays."""
+STRAYING = 1e-10
+"""The share of a prior that may be stopped by a boundary that is really infinite."""
 
 
 class Drifts:
@@ -42,6 +46,9 @@ class PriorParts:
     """The prior's parts on H0 and on H1, and then the same two weighted by the loss if that is linear."""
 
     test: StandardTest
+    prior: Prior
+    origin: float
+    noise: float
     speed = 0.0
 
     def log_density(self, t: Floats, x: Floats) -> Floats:
@@ -55,7 +62,19 @@ class PriorParts:
         return float(np.abs(totals[::2] + totals[1::2] - 1).max())
 
     def confine(self, t: Floats, boundaries: Floats, scale: float) -> Floats:
-        return boundaries
+        """Only infinite boundaries are moved, to beyond all but a negligible part of the prior."""
+        if np.isfinite(boundaries).all():
+            return boundaries
+        return np.where(np.isinf(boundaries), self._extremes.confine(t, boundaries, scale), boundaries)
+
+    @cached_property
+    def _extremes(self) -> Drifts:
+        drifts = 2.0 ** np.arange(200) / math.sqrt(self.test.time_scale)
+        with np.errstate(all="ignore"):
+            below, above = (self.prior.cdf(self.origin + sign * self.noise * drifts) for sign in (-1, 1))
+        return Drifts(
+            np.array([-drifts[np.argmax(below < STRAYING)], drifts[np.argmax(1 - above < STRAYING)]])
+        )
 
 
 Laws = Drifts | PriorParts

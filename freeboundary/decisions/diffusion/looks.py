@@ -32,9 +32,11 @@ def stops_under_prior(looks: Floats, boundaries: Floats, test: StandardTest, tol
     filters = {test.belief: 1.0, test.decision: test.start_weight}
     running = np.concatenate([_parts(law) for law in filters])
     stops = np.zeros((running.size, 2, looks.size))
-    edge = REACH * math.sqrt(looks[0])
-    reachable = np.array([min(boundaries[0, 0], -edge), max(boundaries[1, 0], edge)])
-    for k, lower, upper, survival in _arrivals(looks, boundaries, reachable, tol):
+    # Paths beyond every finite boundary's slope matter only as what is left.
+    slopes = (boundaries / looks)[np.isfinite(boundaries)]
+    cone = Drifts(np.append(slopes, 0))
+    reachable = cone.confine(looks[:1], np.array([[-math.inf], [math.inf]]), 0)[:, 0]
+    for k, lower, upper, survival in _arrivals(looks, cone.confine(looks, boundaries, 0), reachable, tol):
         edge = REACH * math.sqrt(looks[k])
         below, between, above = (
             np.concatenate(
@@ -42,6 +44,12 @@ def stops_under_prior(looks: Floats, boundaries: Floats, test: StandardTest, tol
             )
             for ends in ((-edge, lower), (lower, upper), (upper, edge))
         )
+        if boundaries[0, k] == -math.inf:
+            between[::2] = (running - above)[::2]
+        if boundaries[1, k] == math.inf:
+            between[1::2] = (running - below)[1::2]
+        if math.isinf(boundaries[0, k]) and boundaries[0, k] == boundaries[1, k]:
+            below, between, above = running * (lower > 0), 0 * running, running * (lower < 0)
         stopped = running - between
         stops[::2, :, k] = np.transpose([stopped - above, above])[::2]
         stops[1::2, :, k] = np.transpose([below, stopped - below])[1::2]

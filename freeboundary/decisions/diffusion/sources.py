@@ -2,6 +2,8 @@
 
 import copy
 import dataclasses
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +11,16 @@ from numpy.typing import NDArray
 from freeboundary.arrays import Floats
 from freeboundary.decisions.diffusion.features import Features, find_features
 from freeboundary.decisions.diffusion.watcher import Watcher
-from freeboundary.decisions.procedure import CONTINUE, VERDICTS, Flags, procedure_of
+from freeboundary.decisions.procedure import CONTINUE, VERDICTS, procedure_of
 from freeboundary.decisions.rule import Rule
-from freeboundary.numerics.breaks import named_points
+from freeboundary.methods.looks import RESOLUTIONS, Looks
+from freeboundary.plots.boundaries import draw_boundaries
 from freeboundary.problems.sequential import SequentialTest
 from freeboundary.solutions.sequential import SequentialSolution
+from freeboundary.solutions.times import PLOTTED
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @procedure_of.register(Rule)
@@ -24,19 +31,24 @@ class RuleWatcher(Watcher):
         self.looks = None if rule.looks is None else np.array(rule.looks)
         lower, upper = rule.at(np.zeros(1))[:, 0].tolist()
         self.open_with(CONTINUE if lower < 0 < upper else VERDICTS[upper <= 0], None)
-        nearest = min(-lower, upper) / rule.noise
-        self.scale = nearest**2 if nearest < 1e100 else min(rule.horizon, 1.0)
+        self.scale = rule.time_scale
 
     def boundaries(self, t: Floats) -> Floats:
         return self.rule.at(t)
 
     def features(self, until: float, tol: float) -> Features:
         rule = self.rule
-        functions = [side for side in (rule.lower, rule.upper) if callable(side)]
-        if not functions:
+        if not (callable(rule.lower) or callable(rule.upper)):
             return Features()
-        suspects = np.concatenate([rule.breaks, *(named_points(side, 0, until) for side in functions)])
-        return find_features(lambda t: rule.given(t) / rule.noise, suspects, self.scale, until, tol)
+        return find_features(
+            lambda t: rule.given(t) / rule.noise, rule.named_times(until), self.scale, until, tol
+        )
+
+    def off_schedule(self, t: float, used: int) -> Floats:
+        return self.rule.off_schedule(t, used - 1)
+
+    def plot(self, ax: "Axes | None", until: float) -> "Axes":
+        return self.rule.plot(ax, until=until)
 
     def with_undecided(self, verdict: str) -> "RuleWatcher | None":
         if not self.rule.leaves_gap:
@@ -64,14 +76,25 @@ class OptimalWatcher(Watcher):
     def boundaries(self, t: Floats) -> Floats:
         return np.array(self.solution.boundaries(t, "x"))
 
-    def h1_holds(self, drifts: Floats) -> Flags:
-        return drifts > self.origin if self.test.at_threshold == "H0" else drifts >= self.origin
-
-    def loss_weights(self, drifts: Floats) -> Floats | float:
-        return np.abs(drifts - self.origin) if self.test.loss == "linear" else 1.0
-
     def late_verdict(self, t: float, x: float) -> bool:
-        return bool(x >= self.test.on_scale(np.array([t]), np.zeros((2, 1)), "x")[1, 0])
+        return bool(x >= self._in_x(t, np.zeros(2))[1])
+
+    def off_schedule(self, t: float, used: int) -> Floats:
+        return self._in_x(t, self._recursion.offsets_before(t, used))
+
+    def plot(self, ax: "Axes | None", until: float) -> "Axes":
+        t = min(until, self.horizon) * np.sin(np.linspace(0.01, np.pi / 2, PLOTTED)) ** 2
+        if self.looks is not None:
+            t = self.looks[: np.searchsorted(self.looks, until) + 1]
+        return draw_boundaries(ax, t, self.boundaries(t), "x", at_looks=self.looks is not None)
+
+    @cached_property
+    def _recursion(self) -> Looks:
+        """Finer than any tolerance needs, since it is solved only once."""
+        return Looks(self.solution.problem.standard, *RESOLUTIONS[-2])
+
+    def _in_x(self, t: float, offsets: Floats) -> Floats:
+        return self.solution.problem.on_scale(np.array([t]), offsets[:, None], "x")[:, 0]
 
     def doubtful(self, t: Floats, x: Floats) -> NDArray[np.intp]:
         """Optimal boundaries are smooth, so chords with a wide margin for their bend clear most data."""

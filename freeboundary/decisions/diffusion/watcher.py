@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from typing import TYPE_CHECKING
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,11 +20,7 @@ from freeboundary.decisions.diffusion.span import Corridor
 from freeboundary.decisions.diffusion.steps import straight_steps
 from freeboundary.decisions.law import StoppingLaw
 from freeboundary.decisions.procedure import VERDICTS, Flags, Path, Procedure, Stop
-from freeboundary.plots.boundaries import draw_boundaries
 from freeboundary.problems.sequential import SequentialTest
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # The largest drift, in standard deviations per time scale.
 FASTEST = 1e20
@@ -49,6 +45,23 @@ class Watcher(Procedure):
     def features(self, until: float, tol: float) -> Features:
         """What the boundaries hide up to a time."""
         return Features()
+
+    def under(self, test: object) -> Self:
+        if not isinstance(test, SequentialTest):
+            raise TypeError(f"test must be a SequentialTest, not {test!r:.60}")
+        if not math.isclose(test.noise, self.noise, rel_tol=1e-9):
+            raise ValueError(
+                f"test has noise={test.noise:g} and the rule noise={self.noise:g}; make them equal"
+            )
+        scored = super().under(test)
+        scored.origin = test.threshold
+        return scored
+
+    def h1_holds(self, drifts: Floats) -> Flags:
+        return drifts > self.origin if self.test and self.test.at_threshold == "H0" else drifts >= self.origin
+
+    def loss_weights(self, drifts: Floats) -> Floats | float:
+        return np.abs(drifts - self.origin) if self.test and self.test.loss == "linear" else 1.0
 
     def checked_drifts(self, drift: ArrayLike) -> Floats:
         drifts = checks.floats("drift", drift)
@@ -84,7 +97,7 @@ class Watcher(Procedure):
             outline = Outline.fit(self._corridor(), laws, 1e-5)
             plain, detailed = straight_steps(outline), straight_steps(outline, at_least=100)
         else:
-            lines = laws.confine(self.looks, self._standard(self.looks), 0).T[..., None].repeat(2, axis=-1)
+            lines = self._standard(self.looks).T[..., None].repeat(2, axis=-1)
             plain = detailed = np.append(0, self.looks), np.ascontiguousarray(lines)
         edges = detailed[0]
         trace = np.full((traced, edges.size - 1), np.nan)
@@ -122,15 +135,9 @@ class Watcher(Procedure):
         """The indices of the data that may lie outside the boundaries."""
         return np.arange(t.size)
 
-    def plot(self, ax: "Axes | None", until: float) -> "Axes":
-        t = min(until, self.horizon) * np.sin(np.linspace(0.01, np.pi / 2, 300)) ** 2
-        if self.looks is not None:
-            t = self.looks[: np.searchsorted(self.looks, until) + 1]
-        return draw_boundaries(ax, t, self.boundaries(t), "x", at_looks=self.looks is not None)
-
     def _prior_parts(self) -> PriorParts:
         assert self.test
-        return PriorParts(self.test.standard)
+        return PriorParts(self.test.standard, self.test.prior, self.origin, self.noise)
 
     def _standard(self, t: Floats) -> Floats:
         return (self.boundaries(t) - self.origin * t) / self.noise

@@ -1,0 +1,61 @@
+"""The standard group-sequential designs, to compare optimal rules with."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from freeboundary import checks
+from freeboundary.problems.schedule import schedule
+
+if TYPE_CHECKING:
+    from freeboundary.decisions.rule import Rule
+
+DESIGNS = ("obrien_fleming", "pocock")
+DEFAULT_ALPHA = 0.025
+
+
+def group_sequential(
+    looks: ArrayLike,
+    design: str | Callable[[float], float] = "obrien_fleming",
+    alpha: float | None = None,
+    *,
+    spending: bool = False,
+    two_sided: bool = False,
+    threshold: float = 0,
+    noise: float = 1,
+) -> "Rule":
+    """The rule that accepts H1 at these looks, with the chance `alpha` if the drift is `threshold`.
+
+    The classical "obrien_fleming" boundary is constant in X - threshold·t, and the "pocock" one in z. With
+    `spending`, they spend `alpha` (by default 0.025) as Lan and DeMets's functions for them do. `design` may
+    also be your own function, from the share of the horizon that has passed to the error spent by then.
+
+    A path that reaches no boundary accepts H0. With `two_sided`, a mirrored lower boundary takes half of
+    `alpha`; crossing it is "accept H0" too, and `crossed_lower` gives its chance.
+    """
+    # These are slow to import, and the rest of the gallery needs neither.
+    from freeboundary.decisions import spend
+    from freeboundary.decisions.rule import Rule
+
+    times = np.array(schedule(math.inf, checks.floats("looks", looks))[1])
+    threshold, noise = checks.number("threshold", threshold), checks.positive("noise", noise)
+    shares, sides = times / times[-1], 2 if two_sided else 1
+    if alpha is not None and not 0 < (alpha := checks.number("alpha", alpha)) < 1:
+        raise ValueError(f"alpha must lie strictly between 0 and 1, not at {alpha:g}")
+    if callable(design):
+        z = spend.by_spending(shares, spend.own_errors(design, shares, alpha) / sides, two_sided)
+    else:
+        checks.one_of("design", design, DESIGNS)
+        level, pocock = (alpha or DEFAULT_ALPHA) / sides, design == "pocock"
+        if spending:
+            z = spend.by_spending(shares, spend.lan_demets(shares, level, pocock), two_sided)
+        else:
+            z = spend.scaled(shares, np.ones(shares.size) if pocock else shares**-0.5, level, two_sided)
+    reach = noise * np.sqrt(times) * z
+    lower = threshold * times - reach if two_sided else -math.inf
+    return Rule(
+        lower, threshold * times + reach, noise=noise, looks=times, undecided="H0", threshold=threshold
+    )
