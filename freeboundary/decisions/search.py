@@ -65,7 +65,7 @@ class Search:
     ) -> None:
         self.test, self.drifts, self.wanted, self.tol, self.must_wait = test, drifts, wanted, tol, must_wait
         self.counts = isinstance(test, PoissonTest)
-        # Staircase in the rates are not worth placing more finely than this.
+        # Steps in the rates are not worth placing more finely than this.
         self.resolution = 1e-3 if self.counts and test.looks else tol / 1000
         self.trials: dict[tuple[float, float], Trial] = {}
         self.balanced_ratios: dict[float, float] = {}
