@@ -3,6 +3,9 @@
 import pkgutil
 from typing import TYPE_CHECKING
 
+# Imported first, because at the end of a long chain of imports it takes up to 20 ms more, in page faults.
+import scipy.special  # noqa: F401
+
 from freeboundary.lcp import solve_lcp
 from freeboundary.methods.finite_difference.method import CrankNicolson
 from freeboundary.methods.finite_difference.psor import PSOR
