@@ -15,25 +15,34 @@ from tests.references import standard_test
 POWER, TIME = 0.658883686234, 0.436297949206
 # PyDDM's quickest steps, of some thirty pairs tried, that reach 1e-4 in both numbers or in the power alone.
 FOR_BOTH, FOR_POWER = {"dx": 0.004, "dt": 0.00025}, {"dx": 0.008, "dt": 0.002}
+# Its error in a density falls only as fast as its steps, so no affordable grid is as accurate as we are.
+LIKELIHOOD_GRIDS = (0.008, 0.002), (0.004, 0.00025), (0.001, 0.0001)
+
+
+def collapsing() -> fb.Rule:
+    return fb.Rule(lambda t: -np.exp(-t), lambda t: np.exp(-t))
 
 
 def passage() -> tuple[float, float]:
-    rule = fb.Rule(lambda t: -np.exp(-t), lambda t: np.exp(-t))
-    found = fb.operating_characteristics(rule, 0.5, tol=1e-5)
+    found = fb.operating_characteristics(collapsing(), 0.5, tol=1e-5)
     return float(found.power), float(found.expected_time)
 
 
-def pyddm_passage(grid: dict[str, float]) -> tuple[float, float]:
+def pyddm_solution(grid: dict[str, float], duration: float) -> pyddm.Solution:
     def bound(t: float) -> float:
         return np.exp(-t)
 
-    solution = pyddm.gddm(drift=0.5, noise=1, bound=bound, mixture_coef=0, T_dur=1.6, **grid).solve()
+    pyddm.set_log_level(logging.ERROR)
+    return pyddm.gddm(drift=0.5, noise=1, bound=bound, mixture_coef=0, T_dur=duration, **grid).solve()
+
+
+def pyddm_passage(grid: dict[str, float]) -> tuple[float, float]:
+    solution = pyddm_solution(grid, 1.6)
     masses = (solution.pdf("correct") + solution.pdf("error")) * grid["dt"]
     return solution.prob("correct"), masses @ solution.t_domain
 
 
 def against_pyddm() -> fb.Table:
-    pyddm.set_log_level(logging.ERROR)
     rows = []
     solvers = {
         "freeboundary, tol=1e-5": passage,
@@ -47,6 +56,49 @@ def against_pyddm() -> fb.Table:
     for row in rows:
         row["ratio"] = row["ms"] / rows[0]["ms"]
     return fb.Table.from_records(rows, "First passage between ±exp(-t); the target ratio is 1000", 3)
+
+
+def likelihoods() -> fb.Table:
+    """The errors are those of single log-densities, against ours at the tightest tolerance."""
+    simulated = fb.simulate(collapsing(), 2000, 0.5, rng=1)
+    t, upper = simulated.times, simulated.accepts_h1
+
+    def ours(tol: float) -> np.ndarray:
+        return fb.operating_characteristics(collapsing(), 0.5, tol=tol).log_density(t, upper)
+
+    def theirs(dx: float, dt: float) -> np.ndarray:
+        solution = pyddm_solution({"dx": dx, "dt": dt}, np.ceil(100 * t.max()) / 100)
+        densities = (np.interp(t, solution.t_domain, solution.pdf(name)) for name in ("correct", "error"))
+        return np.log(np.where(upper, *densities))
+
+    solvers = {"freeboundary, tol=1e-4": partial(ours, 1e-4)}
+    solvers |= {f"PyDDM, dx={dx}, dt={dt}": partial(theirs, dx, dt) for dx, dt in LIKELIHOOD_GRIDS}
+    exact, rows = ours(1e-7), []
+    for name, run in solvers.items():
+        errors = np.abs(run() - exact)
+        rows.append({"solver": name, "ms": 1e3 * seconds(run), "worst": errors.max(), "mean": errors.mean()})
+    for row in rows:
+        row["ratio"] = row["ms"] / rows[0]["ms"]
+    return fb.Table.from_records(
+        rows, "A likelihood of 2,000 times; the target ratio at equal error is 20", 3
+    )
+
+
+def hidden_features() -> fb.Table:
+    uppers = {
+        "a dip": lambda t: np.where((t >= 0.52) & (t <= 0.57), 1, 5),
+        "100 steps down": lambda t: 2 - np.floor(100 * t) / 100,
+        "100 steps up and down": lambda t: 1 + np.cos(np.floor(100 * t) ** 2) / 2,
+        "500 steps down": lambda t: 2 - np.floor(500 * t) / 500,
+    }
+    rows = [
+        {
+            "boundary": name,
+            "ms": 1e3 * seconds(partial(fb.operating_characteristics, fb.Rule(-np.inf, upper, 1), 0)),
+        }
+        for name, upper in uppers.items()
+    ]
+    return fb.Table.from_records(rows, "Boundaries with jumps; the target for 100 steps is 1,000 ms", 3)
 
 
 def looks(count: int) -> Callable[[], object]:
@@ -97,5 +149,7 @@ def growth() -> fb.Table:
 
 def run() -> Iterator[fb.Table]:
     yield against_pyddm()
+    yield likelihoods()
+    yield hidden_features()
     yield targets()
     yield growth()

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from freeboundary import checks
 from freeboundary.arrays import Floats
 from freeboundary.decisions.law import StoppingLaw
-from freeboundary.decisions.procedure import VERDICTS, Procedure, procedure_of
-from freeboundary.methods.results import ConvergenceError
+from freeboundary.decisions.procedure import VERDICTS, Flags, Procedure, procedure_of
+from freeboundary.numerics.refinement import ConvergenceError
 from freeboundary.plots.curves import draw_curves
 from freeboundary.plots.decisions import draw_law
 from freeboundary.tables import Table, Tabulated
@@ -69,6 +69,24 @@ class OperatingCharacteristics(Tabulated):
         both = self._law.cdf(times.ravel())
         chance = both.sum(axis=1) if verdict is None else both[:, VERDICTS.index(verdict)]
         return np.minimum(chance, 1).reshape(np.shape(self.power) + times.shape)[()]
+
+    def log_density(self, t: ArrayLike, verdict: ArrayLike | None = None) -> Floats:
+        """The log of the density of a verdict at time t, for a rule that is watched continuously.
+
+        `verdict` is "accept H0", "accept H1", None for either, or an array with one for each time, in which
+        True may stand for "accept H1". The result has the shape of `drift` followed by that of `t`. Its error
+        is within `tol` (at least 1e-7), or relative beyond a size of 100. It is -inf where no path stops, as
+        at t ≤ 0. Paths that stop at a single time, on a jump or at the horizon, are not part of it.
+        """
+        times, wanted = checks.floats("t", t, infinite=True), _verdict_flags(verdict)
+        if wanted.shape[1:] not in ((), times.shape):
+            raise ValueError(
+                f"verdict must be one, or one for each time of shape {times.shape}, not {wanted.shape[1:]}"
+            )
+        flags = np.broadcast_to(wanted.reshape(2, -1), (2, times.size))
+        drifts = None if self.drift is None else self.drift.ravel()
+        logs = self._procedure.log_density(drifts, times.ravel(), flags, min(self._tol, 1e-2))
+        return logs.reshape(np.shape(self.power) + times.shape)[()]
 
     def stopping_law(self) -> tuple[Floats, Floats, Floats]:
         """Increasing times, and the probabilities of accepting H0 and of accepting H1 at each.
@@ -141,6 +159,17 @@ def _score(procedure: Procedure, drifts: Floats | None, tol: float) -> Operating
     time = ((masses @ times).sum(axis=1) / totals).reshape(shape)[()]
     risk = None if test is None or loss is None else loss + test.cost * float(time)
     return OperatingCharacteristics(drifts, power, time, loss, risk, law.over(totals), procedure, tol)
+
+
+def _verdict_flags(verdict: ArrayLike | None) -> Flags:
+    """Whether H0 is meant, and whether H1 is."""
+    if verdict is None:
+        return np.ones(2, bool)
+    given = np.asarray(checks.unmasked("verdict", verdict))
+    flags = np.array([given == name for name in ((False, True) if given.dtype == bool else VERDICTS)])
+    for unknown in given[~flags.any(axis=0)].tolist()[:1]:
+        checks.one_of("verdict", unknown, VERDICTS)
+    return flags
 
 
 def _law_and_loss(

@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 from freeboundary.arrays import Floats
 
+RELATIVE_BEYOND = 100
+"""The size of a log-density beyond which its tolerance is relative."""
+
 
 @cache
 def gauss(order: int) -> tuple[Floats, Floats]:

@@ -68,6 +68,12 @@ class Procedure(ABC):
     def prior_law(self, tol: float) -> tuple[StoppingLaw, float]:
         """The same over the prior, with the expected loss."""
 
+    def log_density(self, drifts: Floats | None, t: Floats, verdicts: Flags, tol: float) -> Floats:
+        """For each drift or over the prior, at each time, of the verdicts that two rows of flags mark."""
+        raise ValueError(
+            "with looks or counts, verdicts fall at single times and have no density; use stopped_by"
+        )
+
     def h1_holds(self, drifts: Floats) -> Flags:
         return drifts >= (self.test.threshold if self.test else 0)
 

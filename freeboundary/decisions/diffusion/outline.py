@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from _freeboundary.numerics import chebyshev
 from freeboundary.arrays import Floats
 from freeboundary.decisions.diffusion.laws import Laws
-from freeboundary.decisions.diffusion.span import Corridor, Span, first_edges
+from freeboundary.decisions.diffusion.span import BRIEFEST_BLINK, Corridor, Span, first_edges
 from freeboundary.decisions.panels import subdivide
-from freeboundary.methods.results import ConvergenceError
+from freeboundary.numerics.refinement import ConvergenceError
 
 DEGREE = 8
 # The work grows as the square of the families, and of the panels within one. These allow about a minute.
-MOST_FAMILIES, SPARE_PANELS, PANELS_PER_FAMILY = 6000, 2000, 20
+MOST_FAMILIES, SPARE_PANELS, PANELS_PER_FAMILY = 6000, 2000, 50
 SHORTEST = 1e-14
 # After a break the rate of leaving goes as a root of the time since. Panels grow from it by this factor.
 GRADING = 4.0
@@ -39,9 +39,11 @@ class Outline:
 
     @classmethod
     def fit(cls, corridor: Corridor, laws: Laws, tol: float, span: Span | None = None) -> "Outline":
-        span = span or first_edges(corridor, laws, tol, blink_for(tol))
+        span = span or first_edges(corridor, laws, tol, max(tol / 100, BRIEFEST_BLINK))
         edges = span.edges
-        values = _straightened(_sample(corridor, laws, edges[:-1], edges[1:]), edges[:-1], edges[1:], tol)
+        values = _straightened(
+            _sample(corridor, laws, edges[:-1], edges[1:]), edges[:-1], edges[1:], span.blink
+        )
         if span.hides_start:
             values[:, 0] = values[:, 0, -1:]
         if span.abrupt:
@@ -76,7 +78,7 @@ class Outline:
         if not self.span.jumps.size:
             return np.zeros(0, np.intp)
         first = np.searchsorted(self.edges, np.setdiff1d(self.span.jumps, self.span.ramps))
-        return first[self.lengths[first] <= blink_for(self.tol) * self.edges[first]]
+        return first[self.lengths[first] <= self.span.blink * self.edges[first]]
 
     @property
     def misses(self) -> Floats:
@@ -92,9 +94,7 @@ class Outline:
             moved[0] = 0
             if moved.max() <= self.tol:
                 return outline
-            finer = outline.split(np.where(moved > self.tol, 3, 1))
-            new = np.setdiff1d(finer.edges, outline.edges, assume_unique=True)
-            outline = replace(finer, family_edges=np.union1d(outline.family_edges, new))
+            outline = outline.split(np.where(moved > self.tol, 3, 1), regroup=moved > self.tol)
 
     def graded(self) -> "Outline":
         """With panels that grow from each break, which halving would take many rounds to reach."""
@@ -111,16 +111,22 @@ class Outline:
         breaks = np.append(jumps, corners)[:, None]
         room = self.edges[np.searchsorted(self.edges, breaks, "right")] - breaks
         offsets = room / GRADING ** np.arange(1, 20)
-        wanted = offsets > np.maximum(finest[:, None], blink_for(self.tol) * breaks)
+        wanted = offsets > np.maximum(finest[:, None], self.span.blink * breaks)
         return self.cut(np.union1d(self.edges, (breaks + offsets)[wanted]))
 
-    def split(self, pieces: NDArray[np.intp]) -> "Outline":
-        """Cut each panel into so many equal pieces."""
+    def split(self, pieces: NDArray[np.intp], regroup: NDArray[np.bool_] | None = None) -> "Outline":
+        """Cut each panel into so many equal pieces. Where `regroup` says so, each cut starts a family."""
         pieces = np.where(self.lengths > SHORTEST * self.edges[1:], pieces, 1)
         if pieces.sum() == pieces.size:
             raise self._unresolved()
         parent, part = subdivide(pieces)
-        return self.cut(np.append(self.edges[parent] + self.lengths[parent] * part, self.edges[-1]))
+        starts = self.edges[parent] + self.lengths[parent] * part
+        finer = self.cut(np.append(starts, self.edges[-1]))
+        if regroup is None:
+            return finer
+        return replace(
+            finer, family_edges=np.union1d(self.family_edges, starts[regroup[parent] & (part > 0)])
+        )
 
     def cut(self, edges: Floats) -> "Outline":
         """The same boundaries on these edges, which include the present ones."""
@@ -130,10 +136,10 @@ class Outline:
         starts, ends = edges[:-1], edges[1:]
         parent = np.searchsorted(self.edges, starts, "right") - 1
         begins, lengths, values = self.edges[parent], self.lengths[parent], self.values[:, parent]
-        changed, brief = ends - starts < lengths, lengths <= blink_for(self.tol) * begins
+        changed, brief = ends - starts < lengths, lengths <= self.span.blink * begins
         if (fresh := changed & ~brief).any():
             sampled = _sample(self.corridor, self.laws, starts[fresh], ends[fresh])
-            values[:, fresh] = _straightened(sampled, starts[fresh], ends[fresh], self.tol)
+            values[:, fresh] = _straightened(sampled, starts[fresh], ends[fresh], self.span.blink)
         if (ramp := changed & brief).any():
             first, rise = values[:, ramp, 0], (values[:, ramp, -1] - values[:, ramp, 0]) / lengths[ramp]
             values[:, ramp] = _straight(*(first + rise * (t - begins)[ramp] for t in (starts, ends)))
@@ -146,13 +152,8 @@ class Outline:
         )
 
 
-def blink_for(tol: float) -> float:
-    """A part of the elapsed time so small that how a boundary moves within it does not matter."""
-    return max(tol / 100, 1e-10)
-
-
-def _straightened(values: Floats, starts: Floats, ends: Floats, tol: float) -> Floats:
-    if (brief := ends - starts <= blink_for(tol) * starts).any():
+def _straightened(values: Floats, starts: Floats, ends: Floats, blink: float) -> Floats:
+    if (brief := ends - starts <= blink * starts).any():
         values[:, brief] = _straight(values[:, brief, 0], values[:, brief, -1])
     return values
 

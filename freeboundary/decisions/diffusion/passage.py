@@ -33,5 +33,7 @@ def first_passage(corridor: Corridor, laws: Laws, tol: float) -> tuple[Floats, F
             if laws.missing(masses.sum(axis=(1, 2, 3))) <= tol or error.max() < tol / 1000:
                 return outline.edges, masses
             allowed = error.max() / 8
-        pieces = np.maximum(np.ceil(np.sqrt(np.minimum(bend / BEND, 64))), 1 + (error > allowed))
+        # Beside a break, halving does no more than halve an error, so a large one gets three pieces.
+        for_error = 1 + (error > allowed) + (error > 4 * allowed)
+        pieces = np.maximum(np.ceil(np.sqrt(np.minimum(bend / BEND, 64))), for_error)
         outline = outline.split(pieces.astype(np.intp)).resolved()

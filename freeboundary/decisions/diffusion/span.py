@@ -15,8 +15,12 @@ PROBES = 2 ** (np.arange(-48, 31) / 6)
 FURTHER = 2 ** (np.arange(1, 41) / 2)
 LONGEST = 1e30
 """A rule that is still running after so many of its own time scales is taken never to stop."""
+# A shorter blink would leave too few floats to cut it into panels.
+BRIEFEST_BLINK = 1e-10
 # A jump becomes a ramp that lasts this share of a blink, so that rounding cannot make it longer than one.
 RAMP = 0.9
+# Before paths begin to stop, panels grow by this factor.
+EARLY_GROWTH = 4.0
 
 
 class Corridor(NamedTuple):
@@ -32,6 +36,8 @@ class Corridor(NamedTuple):
 
 class Span(NamedTuple):
     edges: Floats
+    blink: float
+    """A part of the elapsed time so small that how a boundary moves within it does not matter."""
     abrupt: bool
     """Whether the last panel, which then lasts just a blink, has to close the corridor."""
     hides_start: bool = False
@@ -42,8 +48,11 @@ class Span(NamedTuple):
     corners: Floats = np.zeros(0)
 
 
-def first_edges(corridor: Corridor, laws: Laws, tol: float, blink: float) -> Span:
-    """Panels up to a time by which almost every path has stopped, with an edge at each feature."""
+def first_edges(corridor: Corridor, laws: Laws, tol: float, blink: float, quiet: float = math.inf) -> Span:
+    """Panels up to a time by which almost every path has stopped, with an edge at each feature.
+
+    Almost no path stops within the first panel, which ends by the time `quiet`.
+    """
     edges, abrupt = _even_edges(corridor, laws, tol, blink, np.zeros(0))
     scanned = 0.0
     # What the scan finds may keep paths running for longer than it went.
@@ -51,12 +60,13 @@ def first_edges(corridor: Corridor, laws: Laws, tol: float, blink: float) -> Spa
         scanned = min(max(edges[-1], 2 * scanned), corridor.horizon)
         features = corridor.features(scanned, tol)
         if not features:
-            return Span(edges, abrupt)
+            return Span(_from(quiet, edges), blink, abrupt)
         starts, ends = _ramps(corridor, features.jumps, blink)
         breaks = np.union1d(starts, ends)
         corners = _apart(features.corners, breaks, blink)
         breaks = np.union1d(breaks, corners)
         edges, abrupt = _even_edges(corridor, laws, tol, blink, np.append(breaks, features.bends))
+    edges = _from(quiet, edges)
     ends_of_span = edges[[0, 1, -2, -1]] if abrupt else edges[[0, 1, -1]]
     fixed = np.union1d(
         ends_of_span, breaks[(edges[1] < breaks) & (breaks < ends_of_span[2] * (1 - blink / 9))]
@@ -65,7 +75,14 @@ def first_edges(corridor: Corridor, laws: Laws, tol: float, blink: float) -> Spa
     hides_start = bool((np.append(breaks, features.bends) < edges[1]).any())
     edges = np.union1d(fixed, _apart(np.union1d(edges, knots), fixed, blink))
     ends, corners = (times[np.isin(times, edges[1:-1])] for times in (ends, corners))
-    return Span(edges, abrupt, hides_start, starts, ends, corners)
+    return Span(edges, blink, abrupt, hides_start, starts, ends, corners)
+
+
+def _from(quiet: float, edges: Floats) -> Floats:
+    if edges[1] <= quiet:
+        return edges
+    count = math.ceil(math.log(edges[1] / quiet, EARLY_GROWTH))
+    return np.concatenate([[0], edges[1] / EARLY_GROWTH ** np.arange(count, 0, -1), edges[1:]])
 
 
 def _ramps(corridor: Corridor, jumps: Floats, blink: float) -> tuple[Floats, Floats]:

@@ -11,6 +11,7 @@ from _freeboundary.decisions.paths import walk
 from _freeboundary.decisions.spread import STATE_SIZE, observed_noise, take
 from freeboundary import checks
 from freeboundary.arrays import Floats
+from freeboundary.decisions.diffusion.density import TIGHTEST_TOL, either_side, log_densities
 from freeboundary.decisions.diffusion.features import Features
 from freeboundary.decisions.diffusion.laws import Drifts, Laws, PriorParts
 from freeboundary.decisions.diffusion.looks import stops_under_drifts, stops_under_prior
@@ -87,6 +88,22 @@ class Watcher(Procedure):
             law = StoppingLaw.of_atoms(self.looks, parts[:1] + parts[1:2])
         loss = test.false_positive_loss * parts[-2, 1].sum() + test.false_negative_loss * parts[-1, 0].sum()
         return law, float(test.start_weight * loss)
+
+    def log_density(self, drifts: Floats | None, t: Floats, verdicts: Flags, tol: float) -> Floats:
+        if self.looks is not None:
+            return super().log_density(drifts, t, verdicts, tol)
+        laws: Laws = self._prior_parts() if drifts is None else Drifts((drifts - self.origin) / self.noise)
+        tol = max(tol, TIGHTEST_TOL)
+        running = (t > 0) & (t <= self.horizon if self.with_undecided("H0") else t < self.horizon)
+        sides, index = np.nonzero(verdicts & running & (not self.opening))
+        logs, errors = (
+            np.full((1 if drifts is None else drifts.size, *verdicts.shape), -math.inf),
+            np.zeros(verdicts.shape),
+        )
+        if index.size:
+            found, errors[sides, index] = log_densities(self._corridor(), laws, t[index], sides, tol)
+            logs[:, sides, index] = np.logaddexp(*found[:2]) if drifts is None else found
+        return either_side(t, logs, errors, tol)
 
     def run(
         self, drifts: Floats, given: Floats | None, traced: int, rng: np.random.Generator
