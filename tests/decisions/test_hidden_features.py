@@ -109,6 +109,14 @@ def test_a_staircase_against_the_method_of_images():
     )
 
 
+@pytest.mark.parametrize("size", [1000, 10_000, 100_000])
+def test_a_fine_table_of_a_smooth_curve(size):
+    knots = np.linspace(0, 1, size)
+    assert power(lambda t: np.interp(t, knots, np.exp(-knots))) == pytest.approx(
+        power(lambda t: np.exp(-t)), abs=1e-6
+    )
+
+
 def test_a_brief_closing_ends_the_test():
     rule = fb.Rule(-3, lambda t: np.where(abs(np.asarray(t) - 0.3) < 1e-4, -3, 3), 1)
     assert fb.operating_characteristics(rule, 0).expected_time == pytest.approx(0.2999, abs=1e-6)

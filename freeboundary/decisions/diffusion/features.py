@@ -24,6 +24,10 @@ SLIGHTEST_BEND = 100
 ROUNDING = 1e-6
 # A polynomial of the panels' degree sees all that so many strides do.
 STRIDES_PER_PANEL = 8
+# More named times than this are the grid of a table, which the scan sees.
+MOST_SUSPECTS = 5000
+# Among more breaks than this, those that move less than a SLIGHT share of tol are left to the polynomials.
+MANY_BREAKS, SLIGHT = 100, 0.01
 _NONE = np.zeros(0)
 
 
@@ -47,10 +51,12 @@ def find_features(
     """Scan boundaries in standard units up to the time `until`. Little happens long before `scale`."""
     t = _scan_times(scale, until)
     values = boundaries(t)
+    suspects = suspects if suspects.size <= MOST_SUSPECTS else _NONE
     at, abrupt = find_breaks(
         lambda times: values if times is t else boundaries(times), t, suspects, "a boundary"
     )
-    jumps, corners = at[abrupt & (at > 0)], at[~abrupt]
+    felt = _felt(boundaries, at, until, tol) if at.size > MANY_BREAKS else at > 0
+    jumps, corners = at[felt & abrupt], at[felt & ~abrupt]
     bends, knots = [_NONE], [_NONE]
     for stride in STRIDES:
         times = t[::stride]
@@ -60,6 +66,24 @@ def find_features(
             bends.append(times[marked])
             knots.append(times[marked[marked % STRIDES_PER_PANEL == 0]])
     return Features(jumps, corners, np.unique(np.concatenate(bends)), np.unique(np.concatenate(knots)))
+
+
+def _felt(boundaries: Callable[[Floats], Floats], at: Floats, until: float, tol: float) -> NDArray[np.bool_]:
+    """Which breaks can move mass. A fine table of a smooth curve has thousands that cannot."""
+    gaps = np.diff(at, prepend=0, append=until)
+    gap = np.minimum(gaps[1:], gaps[:-1])
+    t = at + gap * np.array([-0.5, 0, 0.5])[:, None]
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        sides = boundaries(t.ravel()).reshape(2, *t.shape)
+        # A side that stays infinite has no break; one that turns so has the greatest.
+        offsets = np.abs(np.diff(sides, 2, axis=1)[:, 0])
+        offset = np.where((sides == sides[:, :1]).all(axis=1), 0, offsets).max(axis=0)
+        return np.asarray(~(moved_mass(offset, at, gap) < SLIGHT * tol) & (at > 0))
+
+
+def moved_mass(miss: Floats, t: Floats, length: Floats) -> Floats:
+    """About how much mass leaves otherwise, if a boundary is off by `miss` for this length of time at t."""
+    return np.asarray(miss / np.sqrt(t) * np.minimum(length / t + miss / np.sqrt(length), 1))
 
 
 def _bent(t: Floats, values: Floats, breaks: Floats, tol: float) -> NDArray[np.intp]:

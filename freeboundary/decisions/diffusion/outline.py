@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from _freeboundary.numerics import chebyshev
 from freeboundary.arrays import Floats
+from freeboundary.decisions.diffusion.features import moved_mass
 from freeboundary.decisions.diffusion.laws import Laws
 from freeboundary.decisions.diffusion.span import BRIEFEST_BLINK, Corridor, Span, first_edges
 from freeboundary.decisions.panels import subdivide
@@ -89,8 +90,7 @@ class Outline:
         """Split panels until what their polynomials miss would move almost no mass."""
         outline = self
         while True:
-            ends, lengths, miss = outline.edges[1:], outline.lengths, outline.misses
-            moved = miss / np.sqrt(ends) * np.minimum(lengths / ends + miss / np.sqrt(lengths), 1)
+            moved = moved_mass(outline.misses, outline.edges[1:], outline.lengths)
             moved[0] = 0
             if moved.max() <= self.tol:
                 return outline
