@@ -9,7 +9,9 @@ from setuptools import Extension, setup
 CHECKED = os.environ.get("FREEBOUNDARY_BOUNDSCHECK") == "1"
 BUILD = "build/checked" if CHECKED else "build/fast"
 # Neither flag changes a result; both let loops with sqrt or a select run in vector registers.
-FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
+FLAGS = (
+    [] if os.name == "nt" else ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-Wno-unused-function"]
+)
 
 kernels = [
     Extension(".".join(source.with_suffix("").parts[1:]), [source.as_posix()], extra_compile_args=FLAGS)

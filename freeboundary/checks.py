@@ -65,6 +65,13 @@ def positive(name: str, value: Any, *, infinite: bool = False) -> float:
     return result
 
 
+def not_negative(name: str, value: Any, *, infinite: bool = False) -> float:
+    result = number(name, value, infinite=infinite)
+    if result < 0:
+        raise ValueError(f"{name} must be zero or positive, not {result:g}")
+    return result
+
+
 def whole(name: str, value: Any, *, least: int) -> int:
     """A count; 1e6 is as good as 1000000."""
     result = operator.index(value) if isinstance(value, int | np.integer) else number(name, value)

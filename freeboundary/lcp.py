@@ -54,7 +54,7 @@ def solve_lcp(
     omega, predictor = method.settings
     if not omega and (left[1:] * right[:-1] < 0).any():
         omega = 1.0  # Jacobi's eigenvalues may then be complex, and over-relaxation may diverge.
-    solver = Tridiagonal(size, omega, predictor)
+    solver = Tridiagonal(omega, predictor)
     x, converged = solver.solve_arrays(left, right, source, low, high, start)
     if not (converged and np.isfinite(x).all()):
         raise ConvergenceError(

@@ -33,6 +33,13 @@ def came_from_a_kernel(error):
     return any(frame.filename.endswith(".pyx") for frame in traceback.extract_tb(error.__traceback__))
 
 
+def test_ctrl_c_stops_a_long_solve():
+    threading.Timer(0.2, press_ctrl_c).start()
+    with pytest.raises(KeyboardInterrupt) as raised:
+        solve_on_a_huge_grid()
+    assert came_from_a_kernel(raised.value)
+
+
 @pytest.mark.parametrize("work", [solve_on_a_huge_grid, loop_for_ever])
 def test_ctrl_c_stops_the_threads_of_a_sweep(work):
     begun, interrupts = [], queue.Queue()

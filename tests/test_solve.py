@@ -21,7 +21,7 @@ def test_defaults():
         ({"tol": np.nan}, ValueError, "tol has the value nan"),
         ({"tol": 4}, ValueError, "below 1"),
         ({"tol": "1e-4"}, TypeError, "tol must be a real number"),
-        ({"tol": 1e-8}, ValueError, "use tol=1e-06, or the method IntegralEquation"),
+        ({"tol": 1e-9}, ValueError, "use tol=1e-08, or the method IntegralEquation"),
         ({"tol": 1e-13, "method": fb.IntegralEquation()}, ValueError, "use tol=1e-09$"),
         ({"tol": 1e-4, "method": fb.CrankNicolson(100, 100)}, ValueError, "either tol or a grid"),
         ({"method": "integral"}, TypeError, r"fb.IntegralEquation\(\)"),

@@ -45,11 +45,14 @@ class SequentialResult:
 
 
 class Grid(NamedTuple):
-    """The finest grid's own numbers, with a row for each time and a column for each node."""
+    """The finest grid's own numbers, with a row for each time and a column for each node.
+
+    A fitted mesh has nodes only where one waits, and on the marks between. A short row repeats its last node.
+    """
 
     t: Floats
     x: Floats
-    """One row for all times, unless the nodes follow a kink or jump that moves."""
+    """One row for all times if the mesh is fixed."""
     value: Floats
     contact: NDArray[np.bool_]
 
@@ -59,19 +62,20 @@ class StoppingResult:
     """A solved `StoppingProblem`."""
 
     value: Callable[[Floats, Floats, int], Floats]
-    """(times, states, derivative: 0, 1 or 2) -> the value, read from the grids alone."""
-    edges: Callable[[Floats], Floats]
-    """Times -> a row for each with the ends of the stopping set's intervals, padded with NaN."""
-    stops: Callable[[Floats, Floats], NDArray[np.bool_]]
-    """(times, states) -> whether each lies in the stopping set."""
-    stops_beyond: Callable[[int], bool]
-    """0 or 1 -> whether an infinite edge on the low or high side means the end of the domain."""
+    """(times, states, derivative: 0, 1 or 2) -> the value."""
+    intervals: Callable[[Floats, bool], Floats]
+    """(times, whether it is the opponent's) -> a row for each with the ends of the stopping set's intervals,
+    padded with NaN."""
     grid: Callable[[], Grid]
-    payoff_sample: tuple[Floats, Floats, Floats]
-    """A few times and states, and the payoff there when it was solved."""
     solved_range: tuple[float, float]
+    meshed_range: tuple[float, float]
+    """The states that have a value, although beyond the solved range it is not held to `tol`."""
+    searched_range: tuple[float, float]
+    """The states among which the stopping set is known. It is usually the whole domain."""
+    dates: tuple[float, ...]
+    """The times at which anything is not smooth, whether declared or found."""
     last_time: float
-    """The horizon, unless that is infinite and the coefficients depend on time."""
+    """The horizon, unless that is infinite and the coefficients go on changing."""
     pace: float
     """The time over which the problem changes."""
     floor: float

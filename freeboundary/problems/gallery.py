@@ -1,16 +1,29 @@
-"""Classic stopping problems. Each is a few lines, to use as it is or to copy for a problem of your own."""
+"""Classic stopping problems. They are built from partials, which unlike lambdas can be pickled."""
 
 import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from freeboundary import checks
+from freeboundary.arrays import Floats
 from freeboundary.problems.designs import group_sequential
 from freeboundary.problems.stopping import StoppingProblem
 
-__all__ = ["american_call", "american_put", "brownian_bridge", "group_sequential", "quickest_detection"]
+__all__ = [
+    "american_call",
+    "american_put",
+    "brownian_bridge",
+    "game_put",
+    "group_sequential",
+    "quickest_detection",
+    "russian_option",
+]
 
 Start = float | tuple[float, float]
+Exercise = Iterable[float | tuple[float, float]] | None
 
 
 def american_put(
@@ -20,12 +33,16 @@ def american_put(
     dividend: float = 0,
     volatility: float = 0.25,
     expiry: float = 1,
+    *,
+    exercise: Exercise = None,
+    dividends: Mapping[float, float] | None = None,
 ) -> StoppingProblem:
     """The right to sell at `strike` under Black-Scholes. With `expiry=inf` it is perpetual.
 
-    With dividend < rate < 0, one exercises between two boundaries.
+    `dividend` is a yield, and `dividends` maps times to cash amounts. Dates in `exercise` make it Bermudan,
+    and `[]` European. With dividend < rate < 0, one exercises between two boundaries.
     """
-    return _american(-1, spot, strike, rate, dividend, volatility, expiry)
+    return _option(-1, spot, strike, rate, dividend, volatility, expiry, exercise, dividends)
 
 
 def american_call(
@@ -35,24 +52,48 @@ def american_call(
     dividend: float = 0,
     volatility: float = 0.25,
     expiry: float = 1,
+    *,
+    exercise: Exercise = None,
+    dividends: Mapping[float, float] | None = None,
 ) -> StoppingProblem:
-    """The right to buy at `strike` under Black-Scholes. With `expiry=inf` it is perpetual."""
-    return _american(1, spot, strike, rate, dividend, volatility, expiry)
+    """The right to buy at `strike`, on the same terms as `american_put`."""
+    return _option(1, spot, strike, rate, dividend, volatility, expiry, exercise, dividends)
 
 
-def _american(
-    side: int, spot: Start, strike: float, rate: float, dividend: float, volatility: float, expiry: float
+def game_put(
+    spot: Start = 100,
+    strike: float = 100,
+    rate: float = 0.05,
+    dividend: float = 0,
+    volatility: float = 0.25,
+    expiry: float = 1,
+    penalty: float = 3,
 ) -> StoppingProblem:
-    strike, volatility = checks.positive("strike", strike), checks.positive("volatility", volatility)
-    growth = checks.number("rate", rate) - checks.number("dividend", dividend)
+    """An American put that its writer may cancel, by paying its payoff and a `penalty`."""
+    put = american_put(spot, strike, rate, dividend, volatility, expiry)
+    return replace(put, opponent=partial(_intrinsic, -1, float(strike), checks.positive("penalty", penalty)))
+
+
+def russian_option(
+    rate: float = 0.05,
+    penalty: float = 0.03,
+    volatility: float = 0.3,
+    expiry: float = math.inf,
+    start: Start = 1,
+) -> StoppingProblem:
+    """The right to be paid a price's running maximum, which fades at the rate `penalty`.
+
+    The state is the maximum over the price, and the value is in units of the price.
+    """
     return StoppingProblem(
-        payoff=lambda t, s: np.maximum(side * (s - strike), 0),
-        volatility=lambda t, s: volatility * s,
-        drift=lambda t, s: growth * s,
-        discount=rate,
-        domain=(0, math.inf),
-        horizon=checks.positive("expiry", expiry, infinite=True),
-        start=spot,
+        payoff=partial(_line, 0, 1),
+        volatility=partial(_line, 0, checks.not_negative("volatility", volatility)),
+        drift=partial(_line, 0, -checks.number("rate", rate)),
+        discount=checks.number("penalty", penalty),
+        domain=(1, math.inf),
+        reflect="low",
+        horizon=checks.not_negative("expiry", expiry, infinite=True),
+        start=start,
     )
 
 
@@ -63,9 +104,9 @@ def brownian_bridge(start: Start = 0, horizon: float = 1) -> StoppingProblem:
     """
     horizon = checks.positive("horizon", horizon)
     return StoppingProblem(
-        payoff=lambda t, x: x,
+        payoff=partial(_line, 0, 1),
         volatility=1,
-        drift=lambda t, x: -x / (horizon - t),
+        drift=partial(_pull, horizon),
         horizon=horizon,
         start=start,
     )
@@ -82,12 +123,59 @@ def quickest_detection(
     rate, cost = checks.positive("rate", rate), checks.positive("cost", cost)
     signal = abs(checks.number("signal", signal))
     return StoppingProblem(
-        payoff=lambda t, p: 1 - p,
-        volatility=lambda t, p: signal * p * (1 - p),
-        drift=lambda t, p: rate * (1 - p),
-        running=lambda t, p: cost * p,
+        payoff=partial(_line, 1, -1),
+        volatility=partial(_logistic, signal),
+        drift=partial(_line, rate, -rate),
+        running=partial(_line, 0, cost),
         domain=(0, 1),
         horizon=horizon,
         start=start,
         minimize=True,
     )
+
+
+def _option(
+    side: int,
+    spot: Start,
+    strike: float,
+    rate: float,
+    dividend: float,
+    volatility: float,
+    expiry: float,
+    exercise: Exercise,
+    dividends: Mapping[float, float] | None,
+) -> StoppingProblem:
+    if dividends is not None and not hasattr(dividends, "items"):
+        raise TypeError(f"dividends must map times to amounts, as in {{0.5: 1}}, not {dividends!r:.60}")
+    cash = {} if dividends is None else dict(dividends.items())
+    return StoppingProblem(
+        payoff=partial(_intrinsic, side, checks.positive("strike", strike), 0),
+        volatility=partial(_line, 0, checks.not_negative("volatility", volatility)),
+        drift=partial(_line, 0, checks.number("rate", rate) - checks.number("dividend", dividend)),
+        discount=rate,
+        domain=(0, math.inf),
+        horizon=checks.not_negative("expiry", expiry, infinite=True),
+        start=spot,
+        exercise=exercise,
+        jumps={t: partial(_pay, checks.not_negative("dividends", cash[t])) for t in cash} or None,
+    )
+
+
+def _line(intercept: float, slope: float, t: Floats, x: Floats) -> Floats:
+    return intercept + slope * x
+
+
+def _intrinsic(side: int, strike: float, bonus: float, t: Floats, x: Floats) -> Floats:
+    return np.maximum(side * (x - strike), 0) + bonus
+
+
+def _pay(amount: float, x: Floats) -> Floats:
+    return np.maximum(x - amount, 0)
+
+
+def _pull(horizon: float, t: Floats, x: Floats) -> Floats:
+    return -x / (horizon - t)
+
+
+def _logistic(size: float, t: Floats, x: Floats) -> Floats:
+    return size * x * (1 - x)

@@ -1,18 +1,23 @@
 """Optimal stopping of any one-dimensional diffusion."""
 
 import math
-from collections.abc import Callable
+import reprlib
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from freeboundary import checks
 from freeboundary.arrays import Floats
+from freeboundary.problems import dates
+from freeboundary.problems.dates import Jump
+from freeboundary.problems.nesting import Unsolved, nan_where_unsolved
 
 Coefficient = float | Callable[[Floats, Floats], ArrayLike]
 COEFFICIENTS = ("volatility", "drift", "discount", "running", "payoff")
+SIDES = ("low", "high")
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,7 +29,13 @@ class StoppingProblem:
     or a function f(t, x) of two arrays that broadcast, whose result need only broadcast too.
 
     `start` is the state, or an interval (low, high) of states, at which `tol` bounds the error of the value.
-    At a finite end of `domain` that the process can reach, it stops and takes the payoff.
+    At a finite end of `domain` that the process can reach, it stops and takes the payoff, unless
+    `reflect` names it: "low", "high" or "both".
+
+    `exercise` lists the times and (from, to) windows at which one may stop; by default any time. `jumps`
+    maps times to functions f(x) that move the state then. `breaks` lists times at which a coefficient is
+    not smooth, which are otherwise searched for. `opponent` is what a second player, who wants the
+    opposite, may end the game for at any time.
     """
 
     payoff: Coefficient
@@ -37,16 +48,21 @@ class StoppingProblem:
     running: Coefficient = 0
     domain: tuple[float, float] = (-math.inf, math.inf)
     minimize: bool = False
+    exercise: Iterable[float | tuple[float, float]] | None = None
+    jumps: Mapping[float, Jump] | None = None
+    breaks: Iterable[float] = ()
+    reflect: Literal["low", "high", "both", False] | None = None
+    opponent: Coefficient | None = None
 
     def __post_init__(self) -> None:
         clean = vars(self)
-        for name in COEFFICIENTS:
+        for name in self.coefficients:
             if not callable(clean[name]):
                 clean[name] = checks.number(name, clean[name])
-        if not callable(self.volatility) and self.volatility < 0:
-            raise ValueError(f"volatility must be zero or positive, not {self.volatility:g}")
+        if not callable(self.volatility):
+            checks.not_negative("volatility", self.volatility)
         checks.one_of("minimize", self.minimize, (False, True))
-        clean["horizon"] = checks.positive("horizon", self.horizon, infinite=True)
+        clean["horizon"] = checks.not_negative("horizon", self.horizon, infinite=True)
         clean["domain"] = low, high = _pair("domain", self.domain, infinite=True)
         if low == high:
             raise ValueError(f"domain must be (low, high) with low below high, not {self.domain}")
@@ -56,6 +72,36 @@ class StoppingProblem:
             raise ValueError(
                 f"start={self.start} lies outside domain={self.domain}; move it or widen the domain"
             )
+        clean["exercise"] = dates.exercise(self.exercise, self.horizon)
+        clean["jumps"] = dates.jumps(self.jumps, self.horizon)
+        if self.jumps and not self.horizon:
+            raise ValueError("jumps need a positive horizon; leave them out, or apply them to start")
+        clean["breaks"] = dates.times("breaks", self.breaks, self.horizon)
+        checks.one_of("reflect", self.reflect, (None, False, "low", "high", "both"))
+        for side, end in enumerate(self.domain):
+            if self.reflects(side) and math.isinf(end):
+                raise ValueError(
+                    f"reflect={self.reflect!r} names an infinite end of domain={self.domain}; "
+                    "give the domain a finite end there"
+                )
+
+    def __hash__(self) -> int:
+        return hash(tuple(value for name, value in vars(self).items() if name != "jumps"))
+
+    @property
+    def coefficients(self) -> tuple[str, ...]:
+        return COEFFICIENTS if self.opponent is None else (*COEFFICIENTS, "opponent")
+
+    @property
+    def windows(self) -> tuple[tuple[float, float], ...]:
+        """When one may stop, as rising, separate windows. A date is a window of no length."""
+        if self.exercise is None:
+            return ((0.0, self.horizon),)
+        return tuple(item if isinstance(item, tuple) else (item, item) for item in self.exercise)
+
+    def reflects(self, side: int) -> bool:
+        """Whether the low (0) or high (1) end does."""
+        return self.reflect in (SIDES[side], "both")
 
     @property
     def starts(self) -> tuple[float, float]:
@@ -72,8 +118,11 @@ class StoppingProblem:
         coefficient = getattr(self, name)
         if not callable(coefficient):
             return np.array(coefficient, ndmin=2)
+        return nan_where_unsolved(lambda: self._call(name, t, x))
+
+    def _call(self, name: str, t: Floats, x: Floats) -> Floats:
         try:
-            given = coefficient(t.copy(), x.copy())
+            given = getattr(self, name)(t.copy(), x.copy())
         except Exception as error:
             error.add_note(f"{name}(t, x) is called on arrays, here of shapes {t.shape} and {x.shape}.")
             raise
@@ -91,23 +140,46 @@ class StoppingProblem:
     def evaluate(self, name: str, t: Floats, x: Floats) -> Floats:
         """As `sample`, but the values must be finite."""
         values = self.sample(name, t, x)
-        if callable(getattr(self, name)):
-            require_finite(name, values, t, x)
+        self.require_finite(name, values, t, x)
         return values
 
+    def require_finite(self, name: str, values: Floats, t: Floats, x: Floats) -> None:
+        if np.count_nonzero(np.isfinite(values)) < values.size:
+            values, t, x = np.broadcast_arrays(values, t, x)
+            bad = np.flatnonzero(~np.isfinite(values))[0]
+            value, time, state = values.flat[bad], t.flat[bad], x.flat[bad]
+            try:
+                self._call(name, np.full((1, 1), time), np.full((1, 1), state))
+            except Unsolved as unsolved:
+                raise ValueError(
+                    f"{name}(t, x) is needed at x={state:g}, and asks another solution for a value that it "
+                    f"does not have. In that one, {unsolved}"
+                ) from None
+            raise ValueError(
+                f"{name}(t, x) returned {value} at t={time:g}, x={state:g}; "
+                "make it finite there, or narrow the domain"
+            )
+
+    def jump(self, t: float, x: Floats) -> Floats:
+        """Where the jump at time t takes each state."""
+        assert self.jumps
+        after = np.asarray(checks.unmasked("jumps", self.jumps[t](x.copy())), float)
+        if after.shape not in (x.shape, ()):
+            raise ValueError(
+                f"jumps[{t:g}] returned the shape {after.shape} for states of the shape {x.shape}"
+            )
+        return np.asarray(after + np.zeros_like(x))
+
     def __repr__(self) -> str:
-        shown = (f"{name}={'f(t, x)' if callable(value) else value}" for name, value in vars(self).items())
-        return f"StoppingProblem({', '.join(shown)})"
-
-
-def require_finite(name: str, values: Floats, t: Floats, x: Floats) -> None:
-    if np.count_nonzero(np.isfinite(values)) < values.size:
-        values, t, x = np.broadcast_arrays(values, t, x)
-        bad = np.flatnonzero(~np.isfinite(values))[0]
-        raise ValueError(
-            f"{name}(t, x) returned {values.flat[bad]} at t={t.flat[bad]:g}, x={x.flat[bad]:g}; "
-            "make it finite there, or narrow the domain"
+        given = {
+            name: value for name, value in vars(self).items() if value not in (None, ()) or name == "exercise"
+        }
+        shown = (
+            f"{name}={'f(t, x)' if callable(value) else reprlib.repr(value)}"
+            for name, value in given.items()
+            if value is not None
         )
+        return f"StoppingProblem({', '.join(shown)})"
 
 
 def _pair(name: str, value: Any, *, infinite: bool = False) -> tuple[float, float]:

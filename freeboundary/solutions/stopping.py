@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from freeboundary import checks
 from freeboundary.arrays import Floats
 from freeboundary.methods.results import Grid, StoppingResult
-from freeboundary.plots.stopping import draw_stopping_set
+from freeboundary.plots.stopping import draw_stopping_sets
+from freeboundary.problems.nesting import Unsolved, placeholder
 from freeboundary.problems.stopping import StoppingProblem
 from freeboundary.solutions.base import Solution
 from freeboundary.tables import Table
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 COMPARED_EDGES = 8
+LISTED_DATES = 8
+PLAYERS = ("holder", "opponent")
 
 
 class StoppingSolution(Solution[StoppingProblem, StoppingResult]):
@@ -38,70 +41,140 @@ class StoppingSolution(Solution[StoppingProblem, StoppingResult]):
         """The times, nodes, values and contact set of the finest grid, before extrapolation."""
         return self.result.grid()
 
+    @property
+    def dates(self) -> tuple[float, ...]:
+        """The times at which anything is not smooth: those that were declared, and those that were found."""
+        return self.result.dates
+
     def value(self, t: ArrayLike, state: ArrayLike, derivative: int = 0) -> Floats:
         """The value, or its first or second derivative in the state. `t` and `state` broadcast."""
         checks.one_of("derivative", derivative, (0, 1, 2))
-        times, states = self._times(t), checks.floats("state", state)
-        zeros = np.zeros(np.broadcast(times, states).shape)
-        times, states, (low, high) = (times + zeros).ravel(), (states + zeros).ravel(), self.solved_range
-        if np.count_nonzero(outside := (states < low) | (states > high)):
-            self._refuse(states[outside][0])
-        value = self.result.value(times, states, int(derivative))
-        return (value if derivative else self._meet_payoff(times, states, value)).reshape(zeros.shape)[()]
+        given = placeholder.get()
+        times, states = self._times(t), np.asarray(state, float) if given else checks.floats("state", state)
+        both = np.empty((2, *np.broadcast(times, states).shape))
+        both[0], both[1] = times, states
+        times, states = both.reshape(2, -1)
+        # Another problem weighs each state by its chance, so it may also use those that are less accurate.
+        low, high = self.result.meshed_range if given else self.solved_range
+        if not states.size or (low <= states.min() and states.max() <= high):
+            return self.result.value(times, states, int(derivative)).reshape(both.shape[1:])[()]
+        known = (low <= states) & (states <= high)
+        if not given:
+            self._refuse(states[~known][0])
+        values, given.used = np.full(states.size, given.number), True
+        values[known] = self.result.value(times[known], states[known], int(derivative))
+        return values.reshape(both.shape[1:])[()]
 
-    def stopping_set(self, t: float) -> list[tuple[float, float]]:
-        """The intervals (low, high) in which to stop at time `t`, in rising order.
+    def stopping_set(self, t: float, player: str = "holder") -> list[tuple[float, float]]:
+        """The intervals (low, high) in which a player, "holder" or "opponent", stops at time `t`, rising."""
+        checks.one_of("player", player, PLAYERS)
+        found = self._listed(checks.number("t", t, infinite=True), player)
+        low, high = self.result.searched_range
+        if not found and (low, high) != self.problem.domain:
+            raise ValueError(
+                f"nobody stops between {low:g} and {high:g} at t={t:g}, and states beyond were not solved; "
+                "widen start to an interval that holds those of interest"
+            )
+        return found
 
-        One that leaves the solved range ends with that range, unless waiting pays nowhere further out.
+    def boundaries(self, t: ArrayLike) -> tuple[Floats, Floats]:
+        """The ends of the waiting interval that holds `start`, or is nearest to it, at a time or an array.
+
+        The upper of two that are equally near is chosen. Where nobody waits, both are NaN.
         """
-        time = self._times(checks.number("t", t, infinite=True)).reshape(1)
-        if time[0] == self.problem.horizon < math.inf:
-            return [self.problem.domain]
-        low, high = self.solved_range
-        pairs = self.result.edges(time).reshape(-1, 2).tolist()
-        return [(self._within(a, 0), self._within(b, 1)) for a, b in pairs if a <= high and b >= low]
+        times = self._times(t)
+        low, high = self.result.searched_range
+        stops = np.hstack([self.result.intervals(times.ravel(), opposed) for opposed in (False, True)])
+        ends = np.sort(np.pad(stops, ((0, 0), (1, 1)), constant_values=((0, 0), (low, high))))
+        lower, upper, start = ends[:, ::2], ends[:, 1::2], sum(self.problem.starts) / 2
+        distance = np.where(lower < upper, np.maximum(lower - start, start - upper).clip(0), np.inf)
+        nearest = np.arange(times.size), lower.shape[1] - 1 - distance[:, ::-1].argmin(axis=1)
+        lower, upper = (
+            np.where(distance[nearest] < np.inf, end[nearest], np.nan).reshape(times.shape)[()]
+            for end in (lower, upper)
+        )
+        return lower, upper
+
+    def _listed(self, t: float, player: str = "holder") -> list[tuple[float, float]]:
+        pairs = self.result.intervals(self._times(t).reshape(1), player == "opponent").reshape(-1, 2)
+        return [(low, high) for low, high in pairs.tolist() if low <= high]
 
     def headline(self) -> tuple[str, float]:
         """The value at t = 0 and `start`, or at the middle of an interval."""
         return "value", float(self.value(0, sum(self.problem.starts) / 2))
 
     def boundary_sample(self) -> Floats:
-        low, high = self.solved_range
-        edges = self.result.edges(np.linspace(0, 0.99 * self._span, 100))
-        free = np.pad(
-            np.where((low < edges) & (edges < high), edges, np.nan),
-            ((0, 0), (0, COMPARED_EDGES)),
-            constant_values=np.nan,
-        )
-        return np.sort(free)[:, :COMPARED_EDGES].T
+        low, high = self.result.searched_range
+        edges = self.result.intervals(np.linspace(0, 0.99 * self._span, 100), False)
+        free = np.where((low < edges) & (edges < high), edges, np.nan)
+        return np.sort(np.pad(free, ((0, 0), (0, COMPARED_EDGES)), constant_values=np.nan))[
+            :, :COMPARED_EDGES
+        ].T
 
     def summary(self) -> dict[str, str]:
-        intervals = [f"[{low:.6g}, {high:.6g}]" for low, high in self.stopping_set(0)]
-        return super().summary() | {"stop at t = 0": " and ".join(intervals) or "nowhere"}
+        lines = super().summary()
+        low, high = self.result.searched_range
+        nowhere = "nowhere" if (low, high) == self.problem.domain else f"nowhere from {low:.6g} to {high:.6g}"
+        for player, label in zip(self._players, ("stop at t = 0", "opponent stops"), strict=False):
+            intervals = [f"[{low:.6g}, {high:.6g}]" for low, high in self._listed(0, player)]
+            lines[label] = " and ".join(intervals) or nowhere
+        if self.dates:
+            listed = ", ".join(f"{date:.6g}" for date in self.dates[:LISTED_DATES])
+            lines["dates"] = listed + (
+                f" and {more} more" if (more := len(self.dates[LISTED_DATES:])) else ""
+            )
+        return lines
 
     def table(self, t: ArrayLike | None = None) -> Table:
-        """A row for each interval of the stopping set at the times `t`, or a blank one."""
-        times = np.linspace(0, self._span, 11) if t is None else self._times(t).ravel()
-        blank = [(math.nan, math.nan)]
-        rows = [(time, *interval) for time in times for interval in self.stopping_set(time) or blank]
-        columns = dict(zip(("t", "low", "high"), np.reshape(rows, (-1, 3)).T, strict=True))
-        return Table(columns, "Stop while the state lies between low and high")
+        """A row for each interval of the stopping set at the times `t`, or a blank one.
+
+        By default the times are the dates, and some between them if one may stop there.
+        """
+        times = self._shown_times(np.linspace(0, 1, 11)) if t is None else self._times(t).ravel()
+        rows = [
+            {"t": time, "low": low, "high": high} | ({"player": player} if len(self._players) > 1 else {})
+            for time in times.tolist()
+            for player in self._players
+            for low, high in self._listed(time, player) or [(math.nan, math.nan)]
+        ]
+        return Table.from_records(rows, "Stop while the state lies between low and high")
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The stopping set over time."""
+        dates = np.array([date for date in self.dates if date <= self._span])
         t = self._span * np.sin(np.linspace(0, np.pi / 2, 300)) ** 2
-        return draw_stopping_set(ax, t, self.result.edges(t), self.problem.starts, self.solved_range)
+        t = np.union1d(t, np.outer(dates, [1 - 1e-7, 1 + 1e-7]).clip(0, self._span))
+        t = t[~np.isin(t, [*dates, self.problem.horizon])]
+        sets = {
+            player: (
+                self.result.intervals(t, player == "opponent"),
+                self.result.intervals(dates, player == "opponent"),
+            )
+            for player in self._players
+        }
+        return draw_stopping_sets(
+            ax, t, dates, sets, self.problem.starts, self.solved_range, self.result.searched_range
+        )
+
+    @property
+    def _players(self) -> tuple[str, ...]:
+        return PLAYERS[: 1 + (self.problem.opponent is not None)]
+
+    def _shown_times(self, shares: Floats) -> Floats:
+        t = self._span * shares
+        allowed = np.array([any(start <= time <= end for start, end in self.problem.windows) for time in t])
+        allowed[[0, -1]] = True
+        return np.union1d(t[allowed | (self.problem.opponent is not None)], self.dates)
 
     @property
     def _span(self) -> float:
         """The times worth showing."""
         horizon = self.problem.horizon
-        return horizon if math.isfinite(horizon) else 4 * self.result.pace
-
-    def _within(self, edge: float, side: int) -> float:
-        if math.isinf(edge) and self.result.stops_beyond(side):
-            return self.problem.domain[side]
-        return min(max(edge, self.solved_range[0]), self.solved_range[1])
+        return (
+            horizon
+            if math.isfinite(horizon)
+            else min(max(4 * self.result.pace, 1.25 * max(self.dates, default=0)), self.result.last_time)
+        )
 
     def _times(self, t: ArrayLike) -> Floats:
         times = checks.times(t, self.problem.horizon)
@@ -114,25 +187,9 @@ class StoppingSolution(Solution[StoppingProblem, StoppingResult]):
 
     def _refuse(self, state: float) -> NoReturn:
         if not self.problem.domain[0] <= state <= self.problem.domain[1]:
-            raise ValueError(f"state={state:g} lies outside the domain {self.problem.domain}")
+            raise Unsolved(f"state={state:g} lies outside the domain {self.problem.domain}")
         low, high = self.solved_range
-        raise ValueError(
+        raise Unsolved(
             f"state={state:g} lies outside the solved range, {low:g} to {high:g}; "
-            "widen start to an interval that holds it and solve again"
+            f"widen start={self.problem.start} to an interval that holds it and solve again"
         )
-
-    @np.errstate(all="ignore")
-    def _meet_payoff(self, t: Floats, x: Floats, value: Floats) -> Floats:
-        """Exactly the payoff where one stops, and never worse than it."""
-        problem, (times, states, then) = self.problem, self.result.payoff_sample
-        # One call serves both ends, so that a function whose variables have been rebound since is noticed.
-        t_all, x_all = np.concatenate([times, np.where(t < math.inf, t, 0)]), np.concatenate([states, x])
-        payoff = (np.zeros(x_all.size) + problem.sample("payoff", t_all[None], x_all[None]))[0]
-        if np.abs(payoff[: then.size] - then).max() > 1e-9 * np.abs(then).max():
-            raise RuntimeError(
-                "payoff has changed since the solve, perhaps through a loop's variable; "
-                "bind that as a default argument, as in lambda t, x, k=k: ..."
-            )
-        payoff = payoff[then.size :]
-        stopped = self.result.stops(t, x) | (problem.sign * (payoff - value) > 0)
-        return np.where(stopped & np.isfinite(payoff), payoff, value)

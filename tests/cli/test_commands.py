@@ -74,7 +74,7 @@ def test_converge(capsys, tmp_path):
         ("--prior gaussian:0,1", "there is no prior 'gaussian'"),
         ("--prior discrete:-1,0,1", "at_threshold"),
         ("--prior draws:missing.txt", "missing.txt"),
-        ("--tol 1e-12", "tol=1e-06"),
+        ("--tol 1e-12", "tol=1e-08"),
         ("--times 2", "horizon"),
         ("--scale odds", "--scale"),
         ("--plot missing/rule.png", "--plot"),

@@ -244,7 +244,7 @@ def bessel_exit(rng):
     dimension = rng.choice([rng.uniform(0.2, 1.6), rng.uniform(2, 5)])
     problem = fb.StoppingProblem(
         0, 1, drift=lambda t, x: (dimension - 1) / (2 * x), running=1, domain=(0, 1), horizon=INF,
-        start=somewhere(rng, 0.01, 0.99),
+        start=somewhere(rng, 0.01, 0.99), reflect=False,
     )  # fmt: skip
     return problem, lambda x: (x ** max(2 - dimension, 0) - x**2) / dimension
 

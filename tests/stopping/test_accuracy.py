@@ -2,10 +2,13 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import freeboundary as fb
 from tests.references import load
+from tests.stopping import disguises
 from tests.stopping.known import FAMILIES, errors
+from tests.stopping.rows import STOPPING, STRUCTURE, reverting
 
 OPTIONS = load("american")
 
@@ -32,7 +35,7 @@ def test_random_problems_with_exact_answers(name, seed, tol):
 def test_grids_converge_at_second_order(problem):
     study = fb.convergence(problem, grids=[50, 100, 200, 400, 800])
     assert np.mean(study.orders["value"]) == pytest.approx(2, abs=0.2)
-    assert np.mean(study.orders["boundary"]) > 1.1  # Each step's order is erratic, and their mean below 2.
+    assert np.mean(study.orders["boundary"]) == pytest.approx(2, abs=0.2)
 
 
 @pytest.mark.parametrize("grid", [(20, 5), (100, 100), (900, 60)])
@@ -50,3 +53,56 @@ def test_plain_sweeps_give_the_same_answer():
     )
     assert swept.value(0, 100) == pytest.approx(direct.value(0, 100), rel=1e-8)
     assert swept.work.sweeps > 5 * direct.work.sweeps
+
+
+def assert_matches(row, problem, tol):
+    solution = fb.solve(problem, tol=tol)
+    error = abs(solution.headline()[1] / row["value"] - 1)
+    assert error <= min(tol, 3 * solution.error.value) + 2 * row["uncertainty"]
+    doubts = np.broadcast_to(row["edge_uncertainty"], len(row["t"]))
+    for t, right, doubt in zip(row["t"], row["edges"], doubts, strict=True):
+        found = [x for x in np.ravel(solution.stopping_set(t)) if x not in problem.domain]
+        for x, y in zip(found, right, strict=True):
+            allowed = min(tol * disguises.unit(problem, t, y), 3 * solution.error.boundary)
+            assert abs(x - y) <= allowed + 2 * doubt + 1e-12
+    for x, delta, gamma in row.get("derivatives", ()):
+        assert solution.value(0, x, 1) == pytest.approx(delta, rel=10 * tol)
+        assert solution.value(0, x, 2) == pytest.approx(gamma, rel=100 * tol)
+
+
+@pytest.mark.parametrize("tol", [1e-4, 1e-6])
+@pytest.mark.parametrize("name", STOPPING)
+def test_reference_boundaries(name, tol):
+    assert_matches(load("stopping")[name], STOPPING[name], tol)
+
+
+@pytest.mark.parametrize("name", ["put", "call-distant-boundary", "bridge", "leland"])
+def test_the_tightest_tolerance(name):
+    assert_matches(load("stopping")[name], STOPPING[name], 1e-8)
+
+
+@pytest.mark.parametrize("tol", [1e-3, 1e-4])
+@pytest.mark.parametrize("name", STRUCTURE)
+def test_reference_problems_with_dates_ends_and_opponents(name, tol):
+    assert_matches(load("structure")[name], STRUCTURE[name], tol)
+
+
+@pytest.mark.parametrize(("seed", "tol"), [(0, 1e-3), (1, 1e-4), (2, 1e-4), (3, 1e-5)])
+@pytest.mark.parametrize("name", disguises.ORIGINALS)
+def test_exact_boundaries_in_disguise(name, seed, tol):
+    assert disguises.excess(disguises.draw(name, seed), tol) <= 1
+
+
+def test_the_value_beside_the_start_under_fast_mean_reversion():
+    """A narrow butterfly, which is European here, so its value is a normal integral."""
+    strikes, weights = np.array([0.49, 0.5, 0.51]), np.array([1, -2, 1])
+    problem = fb.StoppingProblem(
+        lambda t, x: np.maximum(0.01 - abs(x - 0.5), 0), 0.2, drift=reverting(20, 0.5), horizon=1, start=0.5,
+        exercise=[],
+    )  # fmt: skip
+    solution, x = fb.solve(problem), np.linspace(0.4, 0.6, 81)
+    for left in (1, 0.1, 0.02):
+        sd = 0.2 * np.sqrt(-np.expm1(-40 * left) / 40)
+        z = (0.5 + (x[:, None] - 0.5) * np.exp(-20 * left) - strikes) / sd
+        right = sd * (z * stats.norm.cdf(z) + stats.norm.pdf(z)) @ weights
+        assert solution.value(1 - left, x) == pytest.approx(right, abs=1e-4 * right.max())

@@ -15,9 +15,9 @@ put, call = fb.gallery.american_put, fb.gallery.american_call
 def test_perpetual_options(make, side):
     solution = fb.solve(make(dividend=0.03, expiry=INF))
     edge, value = known.perpetual(side, 100, 0.05, 0.03, 0.25)
-    near = pytest.approx(edge, abs=3 * solution.error.boundary, rel=0)
+    near = pytest.approx(edge, abs=solution.error.boundary, rel=0)
     assert solution.stopping_set(0) == solution.stopping_set(INF) == [(0, near) if side < 0 else (near, INF)]
-    assert solution.error.boundary < 1e-3 * edge
+    assert solution.error.boundary < 1e-4 * edge
     assert solution.value([0, 7, INF], 100) == pytest.approx(value(100.0), rel=1e-4)
 
 
@@ -42,7 +42,7 @@ def test_a_perpetual_put_with_two_boundaries():
 def test_the_bridge():
     solution = fb.solve(fb.gallery.brownian_bridge())
     assert solution.value(0, 0) == pytest.approx(0.3691363807, rel=1e-4)
-    assert solution.error.boundary < 0.01
+    assert solution.error.boundary < 1e-4
     for t in (0, 0.3, 0.6, 0.9, 0.99):
         edge = pytest.approx(known.SHEPP * np.sqrt(1 - t), abs=solution.error.boundary)
         assert solution.stopping_set(t) == [(edge, INF)]

@@ -93,7 +93,7 @@ def test_times_beyond_a_stand_in_horizon_are_refused():
         ({"start": (3, 2)}, ValueError, "start must be"),
         ({"start": (1, 2, 3)}, ValueError, "start must be"),
         ({"domain": (1, 1)}, ValueError, "domain must be"),
-        ({"horizon": 0}, ValueError, "horizon must be positive"),
+        ({"horizon": -1}, ValueError, "horizon must be zero or positive"),
         ({"volatility": -1}, ValueError, "volatility must be"),
         ({"discount": np.nan}, ValueError, "discount has the value nan"),
         ({"drift": "fast"}, TypeError, "drift must be"),
@@ -130,7 +130,7 @@ def test_coefficients_are_called_on_whole_arrays_within_the_problem():
         return 0.25 * s * np.ones_like(t)
 
     fb.solve(replace(put(), volatility=volatility))
-    assert len(calls) < 30
+    assert len(calls) < 20
     assert all(t < 1 and s > 0 for t, s in calls)
 
 

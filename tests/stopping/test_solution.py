@@ -46,9 +46,18 @@ def test_the_value_is_the_payoff_just_where_one_stops(put):
 
 
 def test_the_boundary_is_within_its_estimate(put):
-    fine = fb.solve(PUT, tol=1e-6)
-    gaps = [put.stopping_set(t)[0][1] - fine.stopping_set(t)[0][1] for t in np.linspace(0, 0.99, 100)]
-    assert np.abs(gaps).max() <= put.error.boundary < 0.2
+    t = np.linspace(0, 0.99, 500)
+    edge, right = put.boundaries(t)[0], fb.solve(PUT, tol=1e-8).boundaries(t)[0]
+    assert (np.abs(edge - right) <= 1e-4 * 0.25 * right * np.sqrt(1 - t)).all()
+    assert np.abs(edge - right).max() <= put.error.boundary < 2e-3
+
+
+def test_boundaries_are_those_of_the_waiting_interval_nearest_to_the_start(put):
+    assert put.boundaries(0) == (put.stopping_set(0)[0][1], np.inf)
+    assert np.isnan(put.boundaries([0, 1])).tolist() == [[False, True]] * 2
+    waves = fb.StoppingProblem(lambda t, x: np.cos(2 * np.pi * x), 1, discount=2, horizon=1, start=0)
+    for start, middle in (0.4, 0.5), (-0.01, -0.5), (1.01, 1.5):
+        assert np.mean(fb.solve(replace(waves, start=start)).boundaries(0)) == pytest.approx(middle, abs=1e-3)
 
 
 def test_many_intervals():
@@ -68,19 +77,20 @@ def test_an_interval_that_appears_and_vanishes():
     )
 
 
-def test_an_interval_is_not_claimed_where_waiting_may_pay():
+def test_a_boundary_far_outside_the_solved_range_is_found():
     solution = fb.solve(fb.gallery.american_put(100, 100, -0.005, -0.05, 0.2, 0.1))
-    assert solution.stopping_set(0)[0][0] == solution.solved_range[0] > 10
+    ((low, _),) = solution.stopping_set(0)
+    assert 10 < low < 11 < solution.solved_range[0]  # It sets out from strike · rate / dividend.
 
 
 def test_the_grid(put):
     t, x, value, contact = put.grid
-    assert value.shape == contact.shape == (put.work.n_time + 1, x.size)
+    assert value.shape == contact.shape == x.shape == (put.work.n_time + 1, x.shape[1])
     assert (t[0], t[-1]) == (0, 1)
-    payoff = np.broadcast_to(np.maximum(100 - x, 0), value.shape)
-    assert (value >= payoff).all()
-    assert (value[contact] == payoff[contact]).all()
-    assert x[contact[0]].max() == pytest.approx(74.89, abs=1)
+    payoff = np.maximum(100 - x, 0)
+    assert (value >= payoff - 1e-11).all()
+    assert value[contact] == pytest.approx(payoff[contact], abs=1e-11)
+    assert x[0, contact[0]].max() == pytest.approx(74.89, abs=0.02)
 
 
 def test_a_large_grid_keeps_fewer_times():
@@ -103,12 +113,15 @@ def test_refuses_what_was_not_solved(put, arguments, message):
         put.value(*arguments)
 
 
-def test_notices_a_payoff_that_changed_after_the_solve():
+@pytest.mark.parametrize("method", [fb.CrankNicolson(), fb.CrankNicolson(100)])
+def test_a_later_change_to_what_a_function_closes_over_changes_nothing(method):
     strike = 100
-    solution = fb.solve(replace(PUT, payoff=lambda t, s: np.maximum(strike - s, 0)))
+    problem = replace(PUT, payoff=lambda t, s: np.maximum(strike - s, 0))
+    untouched, solution = fb.solve(PUT, method), fb.solve(problem, method)
     strike = 120
-    with pytest.raises(RuntimeError, match="payoff has changed"):
-        solution.value(0, 100)
+    assert solution.error == untouched.error
+    assert (solution.value(0, [60, 100]) == untouched.value(0, [60, 100])).all()
+    assert (solution.grid.value == untouched.grid.value).all()
 
 
 @pytest.mark.parametrize("problem", [PUT, fb.gallery.american_call(), fb.gallery.quickest_detection()])

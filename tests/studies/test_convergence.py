@@ -62,6 +62,6 @@ def test_bad_options_are_named(options):
 
 
 def test_work_precision_keeps_to_the_tolerances_that_a_method_reaches():
-    table = fb.work_precision(standard_test(), tols=[1e-3, 1e-7], repeats=1).table()
+    table = fb.work_precision(standard_test(), tols=[1e-3, 5e-9], repeats=1).table()
     assert list(table["method"]) == ["CrankNicolson", "IntegralEquation", "IntegralEquation"]
     assert np.all(table["boundary_error"] <= table["tol"])

@@ -1,3 +1,14 @@
-from freeboundary.arrays import Floats
+from _freeboundary.numerics.spline import Spline
 
-def graded_steps(done: Floats, span: float, grading: float, start: float, scale: float) -> Floats: ...
+class Clock:
+    start: float
+    end: float
+    scale: float
+    grading: float
+    steps: int
+    warp: Spline | None
+    def __init__(
+        self, start: float, end: float, scale: float, grading: float, steps: int, warp: Spline | None = None
+    ) -> None: ...
+    def with_steps(self, steps: int, warp: Spline | None = None) -> Clock: ...
+    def fraction(self, t: float) -> float: ...

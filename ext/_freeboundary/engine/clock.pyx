@@ -1,20 +1,60 @@
-"""The time steps of `Clock`, which a solve asks for on every level."""
+"""The times of a stretch, as a smooth function of the fraction of its steps that have been taken."""
 
-from libc.math cimport expm1, log, log1p, pow
+cimport cython
+from libc.math cimport INFINITY, asinh, expm1, log1p, pow, sinh, sqrt
 
-import numpy as np
+# A boundary is promised relative to the time that is left, so past the first steps those grow geometrically.
+cdef double SWELL = 2
 
 
-def graded_steps(const double[::1] done, double span, double grading, double start, double scale):
-    """Rows of t, dt and phase for steps that end at the fractions done[1:] of the way."""
-    cdef Py_ssize_t count = done.shape[0] - 1, k
-    cdef double[:, ::1] steps = np.empty((3, count))
-    cdef double bend = 1 + span / 2, reach = expm1(grading * log1p(span / bend)), y = 0, before
-    for k in range(count):
-        before, y = y, bend * expm1(log1p(reach * pow(done[k + 1], grading)) / grading)
-        if k == count - 1:
-            y = span
-        steps[0, k] = start + (start + scale) * expm1(span - y)
-        steps[1, k] = (steps[0, k] + scale) * expm1(y - before)
-        steps[2, k] = log(expm1(y))
-    return np.asarray(steps)
+@cython.final
+cdef class Clock:
+    """Goes back from `end` to `start` in y = log((end + scale) / (t + scale)). `steps` are the fewest.
+
+    Near the end y is the fraction to the power `grading`, and far from it the steps are equal in y, which
+    suits a problem whose pace falls like 1/t. The map is the same for any number of steps, so levels nest.
+    A `warp` moves the fractions first.
+
+    With an infinite end nothing depends on time. The clock then counts a time that starts at `scale` and
+    grows until the solution has settled; `grading` is the longest step.
+    """
+
+    def __init__(self, double start, double end, double scale, double grading, Py_ssize_t steps,
+                 Spline warp=None):
+        self.start, self.end, self.scale, self.grading = start, end, scale, grading
+        self.steps, self.warp = steps, warp
+        if start < end < INFINITY:
+            self.span = log1p((end - start) / (start + scale))
+            self.swell = SWELL / (1 + self.span / 4) if grading > 1 else 1e-9
+            self.bend = 1 + self.span / 2
+            self.reach = expm1(grading * log1p(self.span / self.bend))
+
+    def __reduce__(self):
+        return Clock, (self.start, self.end, self.scale, self.grading, self.steps, self.warp)
+
+    def with_steps(self, Py_ssize_t steps, Spline warp=None):
+        return Clock(self.start, self.end, self.scale, self.grading, steps, warp or self.warp)
+
+    cdef double unwarped(self, double fraction) noexcept nogil:
+        if self.warp is None or not 0 < fraction < 1:
+            return fraction
+        return self.warp.at(self.warp.low + fraction * (self.warp.high - self.warp.low))
+
+    cdef Instant at(self, double fraction) noexcept nogil:
+        if fraction >= 1:
+            return Instant(self.start, self.end - self.start, sqrt(self.span))
+        cdef double y = sinh(self.swell * self.unwarped(fraction)) / sinh(self.swell)
+        y = self.reach * pow(y, self.grading)
+        y = self.bend * expm1(log1p(y) / self.grading)
+        return Instant(self.start + (self.start + self.scale) * expm1(self.span - y),
+                       -(self.end + self.scale) * expm1(-y), sqrt(y))
+
+    cpdef double fraction(self, double t) noexcept nogil:
+        if not self.start < t or self.end == INFINITY:
+            return 1
+        cdef double y = log1p(max(self.end - t, 0.0) / (t + self.scale))
+        cdef double even = pow(expm1(self.grading * log1p(y / self.bend)) / self.reach, 1 / self.grading)
+        even = asinh(even * sinh(self.swell)) / self.swell
+        if self.warp is None:
+            return even
+        return (self.warp.inverse(even) - self.warp.low) / (self.warp.high - self.warp.low)

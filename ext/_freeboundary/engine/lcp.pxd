@@ -1,3 +1,6 @@
+from _freeboundary.numerics.buffer cimport Buffer
+
+
 cdef class Tridiagonal:
     # The problem: x = clip(source + left x[i-1] + right x[i+1], lower, upper), for i in [0, size).
     cdef Py_ssize_t size
@@ -17,12 +20,13 @@ cdef class Tridiagonal:
     cdef readonly long long sweeps, direct_solves
 
     cdef Py_ssize_t unchecked
-    cdef double[:, ::1] storage
+    cdef Buffer storage
     cdef double* trial
     cdef double* ratio
     cdef double* colours
 
-    cdef int solve(self, Py_ssize_t first, Py_ssize_t stop) except -1 nogil
+    cdef int resize(self, Py_ssize_t size) except -1 nogil
+    cdef int solve(self) except -1 nogil
     cdef void _solve_free_runs(self, Py_ssize_t first, Py_ssize_t stop) noexcept nogil
     cdef void _release(self, Py_ssize_t first, Py_ssize_t stop, Py_ssize_t step) noexcept nogil
     cdef double _amplification(self, Py_ssize_t first, Py_ssize_t stop, bint balanced) noexcept nogil

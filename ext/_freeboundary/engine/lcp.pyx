@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from _freeboundary.numerics.interrupt cimport allow_interrupt
 from _freeboundary.numerics.simd cimport Input, Output, vectorised
@@ -14,6 +14,8 @@ cdef double ROUNDING = 4e-15
 cdef double ACCURACY = 1e-10
 # Passes of the predictor after which it may be going round in circles.
 cdef Py_ssize_t PATIENCE = 64
+# If the predictor has failed on a matrix this many times slower than a Laplacian, sweeps would fail too.
+cdef double SINGULAR = 10
 cdef double NEGLIGIBLE = 1e-200
 
 
@@ -100,6 +102,14 @@ cdef inline bint _all_free(const double* push) noexcept nogil:
     return seen == 0
 
 
+cdef uint64_t _fingerprint(const double* push, Py_ssize_t size) noexcept nogil:
+    cdef uint64_t total = 0
+    cdef Py_ssize_t i
+    for i in range(size):
+        total = 1_000_003 * total + <uint64_t> (push[i] > 0) + 2 * <uint64_t> (push[i] < 0)
+    return total
+
+
 cdef bint _only_ties_moved(
     const double* trial, const double* x, Py_ssize_t first, Py_ssize_t stop,
 ) noexcept nogil:
@@ -112,21 +122,28 @@ cdef bint _only_ties_moved(
 
 
 cdef class Tridiagonal:
-    """The work space of one problem size. `omega` of 0 means that each solve chooses its own."""
+    """`omega` of 0 means that each solve chooses its own."""
 
-    def __init__(self, Py_ssize_t size, double omega, bint predictor):
-        self.size, self.omega, self.predictor = size, omega, predictor
-        self.storage = np.zeros((15, size + 24))
-        self.storage[4, :] = INFINITY
-        self.left, self.right, self.source = &self.storage[0, 1], &self.storage[1, 1], &self.storage[2, 1]
-        self.lower, self.upper, self.x = &self.storage[3, 1], &self.storage[4, 1], &self.storage[5, 1]
-        self.push, self.trial, self.ratio = &self.storage[6, 1], &self.storage[7, 1], &self.storage[8, 1]
-        self.colours = &self.storage[9, 0]
+    def __init__(self, double omega, bint predictor):
+        self.omega, self.predictor, self.storage = omega, predictor, Buffer()
 
-    cdef int solve(self, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
-        """Solve rows [first, stop), holding the x just outside them. Return whether it converged."""
-        cdef Py_ssize_t moved, attempt
-        self.trial[first - 1], self.trial[stop] = self.x[first - 1], self.x[stop]
+    cdef int resize(self, Py_ssize_t size) except -1 nogil:
+        """Make room for a problem of this size. If that is a new size, everything is cleared."""
+        cdef Py_ssize_t width = size + 24
+        if size == self.size:
+            return 0
+        cdef double* rows = <double*> self.storage.reserve(15 * width * sizeof(double)) + 1
+        memset(rows - 1, 0, 9 * width * sizeof(double))
+        self.size, self.left, self.right, self.source = size, rows, rows + width, rows + 2 * width
+        self.lower, self.upper, self.x = rows + 3 * width, rows + 4 * width, rows + 5 * width
+        self.push, self.trial, self.ratio = rows + 6 * width, rows + 7 * width, rows + 8 * width
+        self.colours = rows + 9 * width
+        return 0
+
+    cdef int solve(self) except -1 nogil:
+        """Return whether it converged."""
+        cdef uint64_t before, contact = 0
+        cdef Py_ssize_t moved, attempt, first = 0, stop = self.size
         # On an M-matrix each pass corrects the contact set by a node or more, so this bound is enough.
         for attempt in range(stop - first + 2 if self.predictor else 0):
             if attempt > 1:
@@ -137,6 +154,10 @@ cdef class Tridiagonal:
                      self.x, self.push, first, stop, 25 * ROUNDING, 0, &moved)
             self.sweeps += 1
             if not moved or (attempt > PATIENCE and _only_ties_moved(self.trial, self.x, first, stop)):
+                return True
+            # If the contact set stands, only the rounding of an ill-conditioned solve has moved.
+            before, contact = contact, _fingerprint(self.push, stop)
+            if attempt and contact == before:
                 return True
             allow_interrupt(&self.unchecked, stop - first)
         return self._relax(first, stop)
@@ -209,6 +230,8 @@ cdef class Tridiagonal:
             return False
         # Jacobi's spectral radius is at most 1 - 1/slowness, and Young's formula gives the best omega.
         cdef double slowness = self._amplification(first, stop, True)
+        if self.predictor and slowness > SINGULAR * self.size * self.size:
+            return False
         cdef double best = 2 / (1 + sqrt(1 - (1 - 1 / slowness) ** 2)), omega = self.omega or best
         self._pack(first, stop)
         while not self._sweep(first, stop, omega, ACCURACY / amplification,
@@ -260,12 +283,19 @@ cdef class Tridiagonal:
             allow_interrupt(&self.unchecked, batch * count // 8)
         return False
 
-    def solve_arrays(self, left, right, source, lower, upper, start):
+    def solve_arrays(self, const double[::1] left, const double[::1] right, const double[::1] source,
+                     const double[::1] lower, const double[::1] upper, const double[::1] start):
         """Solve one problem from the first guess `start`; return x and whether it converged."""
+        cdef double[::1] x = np.empty(start.shape[0])
+        cdef Py_ssize_t i
         cdef bint converged
-        rows = np.asarray(self.storage)[:, 1:self.size + 1]
-        # A first guess that rests on a bound predicts contact there.
-        rows[:7] = left, right, source, lower, upper, start, 1.0 * (start <= lower) - (start >= upper)
         with nogil:
-            converged = self.solve(0, self.size)
-        return rows[5].copy(), converged
+            self.resize(x.shape[0])
+            for i in range(self.size):
+                self.left[i], self.right[i], self.source[i] = left[i], right[i], source[i]
+                self.lower[i], self.upper[i], self.x[i] = lower[i], upper[i], start[i]
+                # A first guess that rests on a bound predicts contact there.
+                self.push[i] = <int> (start[i] <= lower[i]) - <int> (start[i] >= upper[i])
+            converged = self.solve()
+            memcpy(&x[0], self.x, self.size * sizeof(double))
+        return x.base, converged

@@ -1,31 +1,14 @@
-import numpy as np
-from numpy.typing import NDArray
+from _freeboundary.engine.lcp import Tridiagonal
+from _freeboundary.engine.level import Level
+from freeboundary.engine.levels import Stretch
+from freeboundary.engine.schemes import Scheme
 
-from _freeboundary.engine.stepper import Stepper
-from freeboundary.arrays import Floats
-
-class March(Stepper):
+class March:
+    level: Level
+    undecided: list[bool]
     def __init__(
-        self,
-        omega: float,
-        predictor: bool,
-        open_ends: tuple[bool, bool],
-        corners: NDArray[np.uint8],
-        rows: int,
-        stride: int,
-        moving: bool,
-        implicit: bool,
+        self, cells: int, scheme: Scheme, lcp: Tridiagonal, accuracy: float, typical: float
     ) -> None: ...
-    def levels(self) -> tuple[Floats, Floats, Floats, Floats, NDArray[np.bool_]]: ...
-    def restart(self, t: float, nodes: Floats, obstacle: Floats) -> None: ...
-    def advance(
-        self,
-        t: Floats,
-        dt: Floats,
-        nodes: Floats,
-        volatility: Floats,
-        drift: Floats,
-        discount: Floats,
-        running: Floats,
-        obstacle: Floats,
+    def run(
+        self, stretches: list[Stretch], counts: list[int], fractions: list[list[float] | None] | None = None
     ) -> bool: ...

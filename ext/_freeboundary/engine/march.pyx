@@ -1,275 +1,420 @@
-"""Drives the stepper through coefficients that are given as arrays, and records each time level."""
+"""The march back through time: one step after another through each stretch, and across the dates between."""
 
-from libc.math cimport INFINITY, NAN, fabs, sqrt
-from libc.string cimport memchr, memcpy
+cimport cython
+from libc.math cimport INFINITY, fabs, hypot, sqrt
 
-from _freeboundary.numerics.cells cimport cell_of
-from _freeboundary.numerics.simd cimport Input, Output, vectorised
-from _freeboundary.engine.stepper cimport Row, Stepper, implicit_weight, monotone
+from _freeboundary.engine.clock cimport Clock, Instant
+from _freeboundary.engine.dates cimport cross
+from _freeboundary.engine.equation cimport ABOVE, BELOW, OPEN, STOP, WAIT, End, Equation, Scales
+from _freeboundary.engine.lcp cimport Tridiagonal
+from _freeboundary.engine.level cimport Level, Row
+from _freeboundary.engine.mesh cimport Mesh, Span
+from _freeboundary.engine.outline cimport CORNER, EDGE, END, GUIDE, MEMORY, Mark, Search
+from _freeboundary.engine.seeds cimport sow
+from _freeboundary.engine.step cimport Step, Weights
+from _freeboundary.engine.tracker cimport Tracker, predict
+from _freeboundary.numerics.interrupt cimport allow_interrupt
 
-import numpy as np
-
-cdef double ROUNDING = 1e-14
+from _freeboundary.engine.mesh import shapes
 
 cdef enum:
-    GAP, DIFFUSION, DRIFT, DISCOUNT, RUNNING, OBSTACLE, SHARPENED, FIELDS
+    # A step that has not settled after so many attempts is taken as it is, and any misfit shows in the
+    # differences between levels. Half way there the outline is frozen, in case it flickers between two.
+    MOST_ATTEMPTS = 48
+    # Nodes are kept for about this many in all.
+    KEPT_NODES = 1_000_000
 
-cdef enum:
-    FOLLOWED = 8
-
-
-cdef bint _load(const double[:, ::1] field, Py_ssize_t k, double* row, Py_ssize_t size) noexcept nogil:
-    """Unpack step k of a field whose axes may have length 1. Return whether that changed the row."""
-    cdef Py_ssize_t i
-    cdef double constant
-    if k >= field.shape[0]:
-        return False
-    if field.shape[1] == size:
-        memcpy(row, &field[k, 0], size * sizeof(double))
-    else:
-        constant = field[k, 0]
-        for i in range(size):
-            row[i] = constant
-    return True
-
-
-cdef vectorised _find_touching(
-    Input change, Input lower, Input obstacle, unsigned char* touching, Py_ssize_t size,
-) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(size):
-        touching[i] = change[i] - lower[i] <= ROUNDING * fabs(obstacle[i])
+# Each step towards a stationary solution is this much longer than the last.
+cdef double SETTLING = 8
+# It has settled once a step of this many times the first changes nothing by more than this share.
+cdef double LONG = 1e4, SETTLED = 1e-13
+# An edge leaps if it would cross more than this share of its span in a step of the coarsest level. A leap is
+# an event if it covers this share of the noise's spread.
+cdef double LEAP = 0.5
+# The pilot's steps keep each edge this near to the parabola through its last three places, in layers.
+cdef double ROUGHNESS = 0.06
+# Its steps shrink by at most this much: at an event, which no step resolves; and elsewhere.
+cdef double AT_EVENTS = 8, AT_TURNS = 4096
+# It leaves alone this share of each stretch, next to the date, where no boundary is promised.
+cdef double UNPROMISED = 0.005
+cdef Weights IMPLICIT = Weights(1, 0, 0), TRAPEZOID = Weights(0.5, 0.5, 0)
+cdef double[4] OPENING_RULE = [1, 1, 0, 0]
 
 
-cdef vectorised _find_swamped(
-    Input gap, Input diffusion, Input drift, Output added, Py_ssize_t size, Py_ssize_t* count,
-) noexcept nogil:
-    """The diffusion that the stepper adds to stay monotone, and at how many nodes it does."""
-    cdef Py_ssize_t i, swamped = 0
-    for i in range(2, size - 2):
-        added[i] = monotone(diffusion[i], drift[i], gap[i - 1], gap[i]) / 2 - diffusion[i]
-        swamped += added[i] > 0
-    count[0] = swamped
+@cython.final
+cdef class March:
+    """One level, with `cells` in each waiting span. `accuracy` is that of the tracker."""
 
+    cdef Step step
+    cdef Tracker tracker
+    cdef Mesh probe
+    cdef readonly Level level
+    cdef const double[:, ::1] stages
+    cdef Py_ssize_t opening, stride, unchecked
+    cdef double typical
+    # The row in hand, and the one before.
+    cdef Row row
+    cdef Instant now, before
+    # What edges are smooth functions of, for the step in hand and the last few.
+    cdef double ticks[MEMORY + 1]
+    # The time left one step before; the step's share of the unwarped clock; and the time over which speeds
+    # are averaged.
+    cdef double older_left, pace, recall
+    # Whether the stretch began with new kinks; whether the nodes stood still in the last step, or must in the
+    # next; and whether the seeds of an equation that does not vary have all been opened.
+    cdef bint in_root_time, fresh, stood, leapt, sown
+    # Whether one ever waited at the low or the high cut although waiting loses there.
+    cdef readonly bint undecided[2]
 
-cdef inline double _curvature(const double* gap, const double* f, Py_ssize_t i) noexcept nogil:
-    return 2 * ((f[i + 1] - f[i]) / gap[i] - (f[i] - f[i - 1]) / gap[i - 1]) / (gap[i - 1] + gap[i])
+    def __init__(self, Py_ssize_t cells, scheme, Tridiagonal lcp, double accuracy, double typical):
+        spacing = shapes(cells)
+        self.step = Step(lcp, Mesh(cells, spacing), Mesh(cells, spacing))
+        self.tracker, self.level, self.typical = Tracker(self.step, accuracy), Level(cells), typical
+        self.opening, self.stages, self.in_root_time = scheme.opening, scheme.stages, scheme.in_root_time
+        self.probe = Mesh(cells, spacing)
+        self.probe.outline.insert(0, END, 0, WAIT)
+        self.probe.outline.insert(1, END, 1, STOP)
+        self.probe.outline.marks[0].spread = self.probe.outline.marks[1].spread = INFINITY
+        self.probe.arrange()
 
+    def run(self, list stretches, list counts, list fractions=None):
+        """March through the stretches, latest first, in so many steps each. Return whether all went well.
 
-cdef inline Py_ssize_t _next(
-    const unsigned char* flags, int wanted, Py_ssize_t first, Py_ssize_t size,
-) noexcept nogil:
-    cdef const unsigned char* found = <const unsigned char*> memchr(flags + first, wanted, size - first)
-    return size if found == NULL else found - flags
-
-
-cdef inline Py_ssize_t _nearest(const double* x, Py_ssize_t size, double at) noexcept nogil:
-    cdef Py_ssize_t cell = cell_of(x, size, at)
-    return cell + (2 * at > x[cell] + x[cell + 1])
-
-
-cdef class March(Stepper):
-    """Records `rows` time levels, from the last to the first: each restart, and every `stride`-th step.
-
-    `corners` marks the nodes on kinks and jumps of the obstacle. `nodes` has a row for each level if they
-    are `moving`. A row of `edges` lists the ends of the stopping set's intervals and is padded with NaN.
-    An interval that runs to an end of the mesh has an infinite end there.
-    """
-
-    cdef double[::1] times, added
-    cdef double[:, ::1] nodes, values, edges, fields
-    cdef unsigned char[:, ::1] contact
-    cdef const unsigned char[::1] corners
-    cdef double[FOLLOWED] previous
-    cdef Py_ssize_t slot, stride, swamped, previous_count
-    cdef bint implicit
-
-    def __init__(self, double omega, bint predictor, open_ends, corners, Py_ssize_t rows, Py_ssize_t stride,
-                 bint moving, bint implicit):
-        cdef Py_ssize_t size = len(corners)
-        self.added = np.zeros(size)
-        Stepper.__init__(self, self.added.base, omega, predictor, open_ends)
-        self.corners, self.slot, self.stride, self.implicit = corners, rows, stride, implicit
-        self.times, self.nodes = np.empty(rows), np.empty((rows if moving else 1, size))
-        self.values, self.contact = np.empty((rows, size)), np.empty((rows, size), np.uint8)
-        self.edges, self.fields = np.empty((rows, 4)), np.empty((<int> FIELDS, size))
-
-    def levels(self):
-        """The times, nodes, values, edges and contact sets."""
-        contact = self.contact.base.view(bool)
-        return self.times.base, self.nodes.base, self.values.base, self.edges.base, contact
-
-    def restart(self, double t, const double[:, ::1] nodes, const double[:, ::1] obstacle):
-        """Raise the value to `obstacle`, record it, and go on with the damped first steps."""
-        cdef Py_ssize_t i
-        self.slot -= 1
-        _load(obstacle, 0, &self.storage[2, 0], self.size)
-        for i in range(self.size):
-            self.contact[self.slot, i] = not self.steps or self.storage[2, i] >= self.value[i]
-            if self.contact[self.slot, i]:
-                self.value[i] = self.storage[2, i]
-        self._record(t, &nodes[0, 0])
-        self.steps = self.previous_count = 0
-
-    cdef void _record(self, double t, const double* x) noexcept nogil:
-        self.times[self.slot] = t
-        memcpy(&self.values[self.slot, 0], self.value, self.size * sizeof(double))
-        if self.nodes.shape[0] > 1 or not self.steps:
-            memcpy(&self.nodes[self.slot % self.nodes.shape[0], 0], x, self.size * sizeof(double))
-
-    def advance(self, const double[::1] t, const double[::1] dt, const double[:, ::1] nodes,
-                const double[:, ::1] volatility, const double[:, ::1] drift, const double[:, ::1] discount,
-                const double[:, ::1] running, const double[:, ::1] obstacle):
-        """Take the steps `dt` back to the times `t`. Return whether every step had a solution.
-
-        The other arrays have a row for each time, and any of their axes may have length 1.
+        Given an empty list of `fractions` this is a pilot: it shortens the steps that are too rough, and
+        lists for each stretch the fractions at which they ended, or None if it shortened none.
         """
-        cdef Py_ssize_t size = self.size, k, i, found
-        cdef double[:, ::1] fields = self.fields
-        cdef const double* x = NULL
-        cdef bint changed, solved = True
-        cdef Row row
-        row.gap, row.diffusion, row.drift = &fields[GAP, 0], &fields[DIFFUSION, 0], &fields[DRIFT, 0]
-        row.discount, row.obstacle = &fields[DISCOUNT, 0], &fields[OBSTACLE, 0]
+        cdef Equation equation, later = None
+        cdef Clock clock
+        cdef Py_ssize_t count
+        self.stride = 1 + 2 * self.level.cells * sum(counts) // KEPT_NODES
+        for self.row.stretch, (stretch, count) in enumerate(zip(stretches, counts)):
+            equation, clock = stretch.equation, stretch.clock
+            self.step.equation = equation
+            self._enter(later, equation, clock, stretch.seamless)
+            taken = None if fractions is None else []
+            if clock.start == clock.end:
+                self.row.fraction, self.row.t, self.row.event = 1, clock.start, False
+                self.level.record(self.step.old, self.row, True)
+            elif not (self._settle(clock) if clock.end == INFINITY else self._march(clock, count, taken)):
+                return False
+            if fractions is not None:
+                fractions.append(taken if len(taken) > count else None)
+            later = equation
+        return True
+
+    cdef int _enter(self, Equation later, Equation equation, Clock clock, bint seamless) except -1:
+        """Leave in the old mesh the solution at the end of a stretch, in the terms of its own equation."""
+        cdef Py_ssize_t i
+        cdef Mark* mark
+        equation.move_to(clock.end if clock.end < INFINITY else clock.start)
+        self.row.epoch += 1
+        self.sown, self.recall = False, min(0.01 * (clock.end - clock.start), 1e200)
+        if later is None:
+            self.step.old.outline.begin(equation, STOP if equation.plays[<int> STOP] else WAIT)
+            self.step.old.blank(equation)
+        elif not seamless:
+            with nogil:
+                cross(later, self.step.old, equation, self.step.mesh, self.typical, self.tracker.accuracy)
+            self.step.swap()
+        self.leapt, self.fresh = True, not seamless
+        for i in range(self.step.old.outline.count):
+            mark = self.step.old.outline.marks + i
+            if mark.kind == EDGE:
+                mark.known, mark.variance, mark.speed = 0, 0, 0
+        return 0
+
+    cdef int _march(self, Clock clock, Py_ssize_t count, list taken) except -1:
+        cdef bint pilot = taken is not None
+        cdef double done = 0, usual = 1.0 / count, length = usual, roughness = 0, reached
+        cdef Py_ssize_t k = 0, stage
+        cdef const double* rule
+        self.now = Instant(clock.end, 0, 0)
         with nogil:
-            for k in range(dt.shape[0]):
-                changed = _load(drift, k, <double*> row.drift, size)
-                if k < nodes.shape[0]:
-                    changed, x = True, &nodes[k, 0]
-                    for i in range(size - 1):
-                        fields[GAP, i] = x[i + 1] - x[i]
-                if _load(volatility, k, <double*> row.diffusion, size):
-                    changed = True
-                    for i in range(size):
-                        fields[DIFFUSION, i] *= fields[DIFFUSION, i] / 2
-                if changed:
-                    _find_swamped(row.gap, row.diffusion, row.drift, &self.added[0], size, &self.swamped)
-                _load(discount, k, <double*> row.discount, size)
-                _load(running, k, &fields[RUNNING, 0], size)
-                _load(obstacle, k, <double*> row.obstacle, size)
-                row.running = self._sharpened(row) if self.swamped else &fields[RUNNING, 0]
-                solved = self.attempt(row, dt[k], 1.0 if self.implicit else implicit_weight(self.steps))
-                if not solved:
+            while done < 1:
+                # Lengths are `usual` over a power of two, so the fractions are those of the other levels.
+                reached = min(round_to(done + length, length), 1.0)
+                for stage in range(1 if k < self.opening else self.stages.shape[0]):
+                    rule = &OPENING_RULE[0] if k < self.opening else &self.stages[stage, 0]
+                    self._aim(clock, reached - (reached - done) * (1 - rule[0]))
+                    self._weigh(Weights(rule[1], rule[2], rule[3]), k)
+                    self.pace = clock.unwarped(reached) - clock.unwarped(done)
+                    if not self._solve(k, (reached - done) * clock.steps):
+                        roughness = INFINITY
+                    elif pilot and self.now.left > UNPROMISED * (clock.end - clock.start):
+                        roughness = self._roughness(usual / length) if k >= MEMORY else 0
+                    else:
+                        roughness = 0
+                    if pilot and roughness > 1 and length * AT_TURNS > usual:
+                        self.now, length = self.before, length / 2
+                        break
+                    if roughness == INFINITY:
+                        return False
+                    self._accept()
+                else:
+                    k, done = k + 1, reached
+                    self.row.fraction, self.row.t = done, self.now.t
+                    self.row.event = self.row.event and k > 1
+                    self.level.record(self.step.old, self.row, k % self.stride == 0 or done == 1)
+                    self.level.steps += 1
+                    self.row.event = False
+                    if pilot:
+                        with gil:
+                            taken.append(clock.unwarped(done))
+                        # Roughness goes like the cube of the step.
+                        if length < usual and roughness < 1.0 / 12 and is_multiple(done, 2 * length):
+                            length *= 2
+        return True
+
+    cdef int _settle(self, Clock clock) except -1:
+        """Take implicit steps that grow vast. They find the least solution, as a growing horizon would."""
+        cdef double length = clock.scale, left = 0, change
+        cdef Py_ssize_t k
+        with nogil:
+            for k in range(clock.steps):
+                self.before, self.now = Instant(clock.start, left, 0), Instant(clock.start, left + length, 0)
+                self.step.weights = self.step.motion = IMPLICIT
+                self.step.dt, self.leapt = length, self.leapt or k < MEMORY
+                self.ticks[0], self.pace = k + 1, 1 / 16.0
+                if not self._solve(k, 1):
+                    return False
+                change = self.step.relative_change()
+                self._accept()
+                self._forget()
+                if change < SETTLED and length >= min(LONG * clock.scale, clock.grading):
                     break
-                self.slot -= self.steps % self.stride == 0
-                found = self._record_contact(x)
-                self.accept()
-                self._record(t[k], x)
-                if self.steps == 1:  # The restart's own level takes the stopping set just before it.
-                    memcpy(&self.edges[self.slot + 1, 0], &self.edges[self.slot, 0],
-                           self.edges.shape[1] * sizeof(double))
-                if nodes.shape[0] == 1 and not self.implicit:
-                    self._predict(x, &self.edges[self.slot, 0], found)
-        return solved
+                left, length = left + length, min(SETTLING * length, clock.grading)
+        self.level.steps += 1
+        self.row.fraction, self.row.t, self.row.event = 1, clock.start, False
+        self.level.record(self.step.old, self.row, True)
+        return True
 
-    cdef const double* _sharpened(self, Row row) noexcept nogil:
-        """The running term less the added diffusion, as far as the minmod limiter allows.
-
-        This restores second order where the value is smooth, and makes no new wiggle where it is not.
-        """
+    cdef void _forget(self) noexcept nogil:
         cdef Py_ssize_t i
-        cdef double here, upwind
-        cdef double* running = &self.fields[SHARPENED, 0]
-        memcpy(running, &self.fields[RUNNING, 0], self.size * sizeof(double))
-        for i in range(2, self.size - 2):
-            if self.added[i] > 0:
-                here = _curvature(row.gap, self.value, i)
-                upwind = _curvature(row.gap, self.value, i + 1 if row.drift[i] > 0 else i - 1)
-                if here * upwind > 0:
-                    running[i] -= self.added[i] * (here if fabs(here) < fabs(upwind) else upwind)
-        return running
+        for i in range(self.step.old.outline.count):
+            self.step.old.outline.marks[i].known = min(self.step.old.outline.marks[i].known, 1)
 
-    cdef Py_ssize_t _record_contact(self, const double* x) except -1 nogil:
-        """Record the runs of nodes that touch the obstacle, but not those that are mere ties throughout.
+    cdef int _aim(self, Clock clock, double fraction) except -1 nogil:
+        self.before, self.now = self.now, clock.at(fraction)
+        self.step.dt = (
+            self.now.left - self.before.left if self.now.left < self.now.t else self.before.t - self.now.t)
+        self.ticks[0] = self.now.tick
+        return self.step.equation.move_to(self.now.t)
 
-        Return the number of their edges.
-        """
-        cdef Py_ssize_t size = self.size, slot = self.slot, first, stop = 0, found = 0, i
-        cdef unsigned char* contact = &self.contact[slot, 0]
-        cdef double low, high
-        _find_touching(self.lcp.x, self.lcp.lower, self.row.obstacle, contact, size)
-        while True:
-            first = _next(contact, 1, stop, size)
-            if first == size:
-                break
-            stop = _next(contact, 0, first, size)
-            if not self._waiting_loses(x, max(first, 1), min(stop, size - 1)):
-                for i in range(first, stop):
-                    contact[i] = False
+    cdef void _weigh(self, Weights weights, Py_ssize_t k) noexcept nogil:
+        """Apply a rule in the root of the time since the date. That is exact on a kink that spreads."""
+        if k == 1 and weights.older:
+            weights = TRAPEZOID
+        self.step.motion = weights
+        if self.in_root_time and not self.step.equation.carries:
+            weights = Weights(weights.new * sqrt(self.now.left), weights.last * sqrt(self.before.left),
+                              weights.older * sqrt(self.older_left))
+        cdef double total = weights.new + weights.last + weights.older
+        self.step.weights = Weights(weights.new / total, weights.last / total, weights.older / total)
+
+    cdef int _solve(self, Py_ssize_t k, double share) except -1 nogil:
+        """Attempt a step, which is this `share` of one on the coarsest level, until its outline fits."""
+        cdef Py_ssize_t attempt
+        cdef bint solved
+        self._predict(k)
+        self.step.still = self.leapt
+        for attempt in range(MOST_ATTEMPTS):
+            if self.step.still and k > 1:
+                self.step.mesh.outline.drop_overtaken_guides()
+            if not self._lay():
                 continue
-            low = x[first] - self._fit_edge(first, -1) if first else -INFINITY
-            high = x[stop - 1] + self._fit_edge(stop - 1, 1) if stop < size else INFINITY
-            if found == self.edges.shape[1]:
-                with gil:
-                    self.edges = np.hstack([self.edges, self.edges.base * NAN])
-            self.edges[slot, found], self.edges[slot, found + 1] = min(low, high), max(low, high)
-            found += 2
-        for i in range(found, self.edges.shape[1]):
-            self.edges[slot, i] = NAN
-        return found
+            self.step.still = self.step.still or self._has_changed(share)
+            if self.step.still and self.step.weights.older and not self.stood:
+                self._weigh(TRAPEZOID, 0)  # The rates of one step earlier belong to other states.
+            allow_interrupt(&self.unchecked, self.step.mesh.rows + 200)
+            solved = self.step.solve() and self.step.is_finite()
+            if not solved:
+                if self.step.still:
+                    return False
+                self.step.still = True  # The nodes move so fast that the matrix has lost its dominance.
+                continue
+            if attempt == MOST_ATTEMPTS - 1 or self.tracker.adjust(2 * attempt < MOST_ATTEMPTS):
+                return True
+        return False
 
-    cdef void _predict(self, const double* x, const double* edges, Py_ssize_t count) noexcept nogil:
-        """Move each edge of the contact set on by as much again, as the next step's first guess."""
-        cdef Py_ssize_t j, i, low, high
-        cdef double move, target
-        cdef double* push = self.lcp.push
-        for j in range(min(count, <Py_ssize_t> FOLLOWED)):
-            move, self.previous[j] = edges[j] - self.previous[j], edges[j]
-            if count == self.previous_count and fabs(move) < INFINITY:
-                target = edges[j] + move
-                low, high = _nearest(x, self.size, edges[j]), _nearest(x, self.size, target)
-                for i in range(max(min(low, high) + j % 2, 1), min(max(low, high) + j % 2, self.size - 1)):
-                    push[i] = (move > 0) == j % 2
-        self.previous_count = count
-
-    cdef bint _waiting_loses(self, const double* x, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
-        """Whether, at any of these nodes, the obstacle's own drift is negative beyond rounding."""
-        cdef Row row = self.row
-        cdef const double* g = row.obstacle
+    cdef int _predict(self, Py_ssize_t k) except -1 nogil:
         cdef Py_ssize_t i
-        cdef double slope, gain, width
-        for i in range(first, stop):
-            if self.lcp.push[i] > 0:
-                width = row.gap[i - 1] + row.gap[i]
-                slope = (g[i + 1] - g[i - 1]) / width
-                gain = (row.diffusion[i] * _curvature(row.gap, g, i) + row.drift[i] * slope + row.running[i]
-                        - row.discount[i] * g[i] + (self.storage[2, i] - g[i]) / self.dt)
-                if gain < -ROUNDING * (fabs(g[i]) + fabs(x[i] * slope)) * (
-                        row.diffusion[i] / (row.gap[i - 1] * row.gap[i]) + fabs(row.drift[i]) / width):
+        cdef Mark* mark
+        cdef double guess, low, high
+        self.step.mesh.outline.copy(self.step.old.outline)
+        cdef Mark* marks = self.step.mesh.outline.marks
+        for i in range(self.step.mesh.outline.count):
+            mark = marks + i
+            mark.search, mark.doubt = Search(-INFINITY, INFINITY, 0, 0, 0), 0
+            if mark.kind == EDGE and mark.known:
+                guess = predict(mark.places, self.ticks, min(mark.known, <int> MEMORY), 0.01 * mark.layer)
+                low = marks[self.step.mesh.outline.firm(i, -1)].place
+                high = marks[self.step.mesh.outline.firm(i, 1)].place
+                if self.step.equation.varying:  # Then the neighbours may be moving too.
+                    low, high = self.step.equation.low, self.step.equation.high
+                mark.place = max((3 * low + mark.place) / 4, min(guess, (3 * high + mark.place) / 4))
+        if k == 1 and self.step.equation.carries:
+            self.step.mesh.outline.guide_edges()  # The gain's curvature jumps where an edge sets out.
+        self.step.mesh.outline.follow_corners(self.step.equation)
+        if self.step.equation.varying or not self.sown:
+            sow(self.step.equation, self.step.mesh.outline, self.probe, self.step.dt)
+        if k == 0 and self.fresh:
+            self._guide_kinks()
+        if self.step.equation.carries:
+            self.step.mesh.outline.carry_guides(self.step.equation, self.step.dt)
+        return 0
+
+    cdef int _guide_kinks(self) except -1 nogil:
+        """Give a guide to each fresh kink that will leave the mark that it lies on."""
+        cdef Py_ssize_t i
+        cdef Mark* mark
+        for i in range(self.step.old.outline.count):
+            mark = self.step.old.outline.marks + i
+            if mark.kind == EDGE:
+                self.step.mesh.outline.guide(mark.place, 1 if mark.above == WAIT else -1, 0)
+            elif mark.kind == CORNER and self.step.equation.carries and not mark.variance:
+                self.step.mesh.outline.guide(
+                    mark.place, -1 if self.step.equation.scales(mark.place, ABOVE).speed > 0 else 1, 0)
+        return 0
+
+    cdef int _lay(self) except -1 nogil:
+        """Lay the nodes for the outline as it stands, and return whether all are in range."""
+        cdef Py_ssize_t i, excess, count = self.step.mesh.outline.count
+        cdef Mark* mark
+        cdef Scales scales
+        cdef End end
+        cdef bint in_range = True
+        cdef double shortest
+        mark = self.step.mesh.outline.marks
+        self.step.equation.expect(mark[1].place, mark[count - 2].place)
+        for i in range(count):
+            mark, end = self.step.mesh.outline.marks + i, self.step.equation.ends[<int> (i > 0)]
+            mark.layer, mark.spread, mark.steepness, mark.added = INFINITY, INFINITY, 0, 0
+            if mark.above != WAIT and self.step.mesh.outline.below(i) != WAIT:
+                mark.variance = 0
+            elif mark.kind != END or not (end.kind == OPEN or end.gap):
+                scales = self.step.equation.scales(
+                    mark.target if mark.kind == GUIDE else mark.place, ABOVE if mark.above == WAIT else BELOW)
+                mark.added = scales.variance * self.step.dt
+                shortest = self.step.equation.shortest(mark.place)
+                mark.spread = max(sqrt(mark.variance + mark.added), shortest)
+                if mark.kind != GUIDE:
+                    mark.steepness = hypot(scales.steepness, 2 * mark.speed / scales.variance)
+                    if shortest:  # A layer that is too thin to matter needs no nodes.
+                        shortest = max(self.tracker.accuracy / 10, shortest)
+                        mark.steepness /= 1 + (mark.steepness * shortest) ** 2
+                mark.layer = 1 / hypot(1 / mark.spread, mark.steepness)
+        self.step.mesh.outline.squeeze_guides(self.step.equation)
+        self.step.mesh.arrange()
+        for i in range(self.step.mesh.count):
+            excess = self.step.mesh.lay(self.step.equation, self.step.mesh.spans + i)
+            if excess:
+                self.tracker.retreat(self.step.mesh.spans + i, excess)
+                in_range = False
+        return in_range
+
+    cdef bint _has_changed(self, double share) noexcept nogil:
+        """Whether the nodes cannot follow their marks from the last step."""
+        cdef Mark* new = self.step.mesh.outline.marks
+        cdef Mark* old = self.step.old.outline.marks
+        cdef Py_ssize_t i, j
+        cdef double before, after, most
+        if not self.step.mesh.outline.matches(self.step.old.outline):
+            return True
+        for i in range(self.step.mesh.outline.count):
+            if new[i].kind == EDGE:
+                j = self.step.mesh.outline.firm(i, 1 if new[i].above == WAIT else -1)
+                before, after = fabs(old[j].place - old[i].place), fabs(new[j].place - new[i].place)
+                most = min(LEAP * share, self.pace if self.stood and after < before else INFINITY)
+                most = max(before, after) * max(most, self.step.dt / self.now.left)
+                if not new[i].known or (not self.step.equation.connected and fabs(after - before) > most):
                     return True
         return False
 
-    cdef double _fit_edge(self, Py_ssize_t node, int outward) noexcept nogil:
-        """How far the free boundary lies beyond a contact node; also make its free neighbour see it there.
+    cdef bint _is_watched(self, const Mark* mark) noexcept nogil:
+        return mark.kind == EDGE and self.step.equation.watches(mark.boundary)
 
-        The neighbour should see the value's smooth continuation at the node, which is above the obstacle.
-        Without this, the value has an O(h^2) error that jumps about with the boundary's place in its cell.
-        """
-        cdef Py_ssize_t free = node + outward
-        if self.corners[node] or not self.lcp.push[node] > 0 or not 0 < node < self.size - 1:
-            return 0
-        cdef double inner = self.row.gap[min(node, free)], outer = self.row.gap[min(node, node - outward)]
-        cdef double within = min(self.edge(node, -outward) + (outer - inner) / 2, outer)
-        cdef double excess = self.lcp.x[free] - self.lcp.lower[free]
-        cdef double pull = self.lcp.left[free] if outward > 0 else self.lcp.right[free]
-        cdef double* source = self.lcp.source
-        if within + inner / 2 > 1e-9 * inner and 0 < free < self.size - 1 and not self.added[free] > 0:
-            source[free] += pull * excess * within * within / (inner * (2 * within + inner))
-            self._solve_again(free, outward)
-        return -within
+    cdef bint _is_event(self) noexcept nogil:
+        """Whether a watched edge has appeared, vanished or leapt in the step in hand."""
+        cdef Py_ssize_t i, change = 0
+        cdef Mark* mark
+        for i in range(self.step.mesh.outline.count):
+            change += self.step.mesh.outline.marks[i].touch != WAIT
+        for i in range(self.step.old.outline.count):
+            change -= self.step.old.outline.marks[i].touch != WAIT
+        if change:
+            return True
+        for i in range(self.step.mesh.outline.count if self.step.still else 0):
+            mark = self.step.mesh.outline.marks + i
+            if self._is_watched(mark):
+                change += 1
+                if not mark.known or fabs(mark.found - mark.places[0]) > LEAP * mark.spread:
+                    return True
+        for i in range(self.step.old.outline.count if self.step.still else 0):
+            change -= self._is_watched(self.step.old.outline.marks + i)
+        return change != 0
 
-    cdef void _solve_again(self, Py_ssize_t free, int outward) noexcept nogil:
-        """Solve the free nodes from `free` onwards, as far as a change there is felt."""
-        cdef Py_ssize_t far = free, first, stop
-        cdef double decay = 0, coupling
-        cdef double* x = self.lcp.x
-        cdef double* trial = self.lcp.trial
-        while decay < 6 and 0 < far < self.size - 1:
-            coupling = self.lcp.left[far] + self.lcp.right[far]
-            decay += 8 * sqrt(max(2 / coupling - 2, 0.0))
-            far += 8 * outward
-        first = max(min(free, far), <Py_ssize_t> (not self.open_ends[0]))
-        stop = min(max(free, far) + 1, self.size - (not self.open_ends[1]))
-        trial[first - 1], trial[stop] = x[first - 1], x[stop]
-        self.lcp._solve_free_runs(first, stop)
-        memcpy(x + first, trial + first, (stop - first) * sizeof(double))
+    cdef double _roughness(self, double shrunk) noexcept nogil:
+        """Above 1 if the step in hand, already `shrunk` by this factor, is too long to be extrapolated."""
+        cdef double roughness = 0, unit
+        cdef Py_ssize_t k, cells = self.level.cells, side, node
+        cdef Span* span
+        cdef Mark* mark
+        # The miss as it would be if the last three steps had been as short as this one.
+        cdef double even = 6 * (self.ticks[0] - self.ticks[1]) ** 2 / (
+            (self.ticks[0] - self.ticks[2]) * (self.ticks[0] - self.ticks[3]))
+        if self._is_event():
+            return 2.0 if shrunk < AT_EVENTS else 0.5
+        for k in range(self.step.mesh.count):
+            span = self.step.mesh.spans + k
+            for side in range(2):
+                mark, node = self.step.mesh.outline.marks + span.mark + side, side * (cells - 1)
+                if self._is_watched(mark) and mark.known >= 3:
+                    unit = min(span.nodes.state[cells] - span.nodes.state[0], mark.layer * (
+                        (span.nodes.state[node + 1] - span.nodes.state[node])
+                        / (span.nodes.place[node + 1] - span.nodes.place[node])))
+                    unit = max(unit, 0.01 * (span.nodes.state[cells] - span.nodes.state[0]), 1e3 * mark.doubt)
+                    roughness = max(roughness, even * fabs(
+                        mark.boundary - predict(mark.states, self.ticks, 3, INFINITY)) / (ROUGHNESS * unit))
+        return roughness
+
+    cdef int _accept(self) except -1 nogil:
+        cdef Py_ssize_t i, j
+        cdef Mark* mark
+        cdef Span* span
+        self.step.commit()
+        self.step.mesh.settle(self.step.equation)
+        self.sown = self.step.mesh.outline.matches(self.step.old.outline)
+        self.row.epoch += not self.sown
+        self.row.event = self.row.event or self._is_event()
+        for i in range(self.step.mesh.outline.count):
+            mark = self.step.mesh.outline.marks + i
+            mark.variance += mark.added
+            if mark.above != WAIT or self.step.mesh.outline.below(i) != WAIT:
+                mark.touch = WAIT
+            if mark.kind == EDGE:
+                if mark.known and self._is_watched(mark):
+                    mark.speed += (mark.found - mark.places[0] - mark.speed * self.step.dt) / (
+                        self.recall + self.step.dt)
+                for j in range(MEMORY - 1, 0, -1):
+                    mark.places[j], mark.states[j] = mark.places[j - 1], mark.states[j - 1]
+                mark.places[0], mark.states[0], mark.known = mark.found, mark.boundary, mark.known + 1
+        for j in range(2 if self.step.mesh.count else 0):
+            span = self.step.mesh.spans + j * (self.step.mesh.count - 1)
+            if self.step.mesh.outline.marks[span.mark + j].kind == END:
+                self.undecided[j] |= (
+                    self.step.equation.ends[j].kind == OPEN and span.nodes.lower[j * self.level.cells] == 0)
+        for j in range(MEMORY, 0, -1):
+            self.ticks[j] = self.ticks[j - 1]
+        self.stood = self.step.still and not self.leapt
+        self.leapt, self.older_left = False, self.before.left
+        self.step.swap()
+        return 0
+
+
+cdef inline double round_to(double value, double unit) noexcept nogil:
+    cdef double whole = <long long> (value / unit + 0.5)
+    return 1 if whole * unit > 1 - unit / 2 else whole * unit
+
+
+cdef inline bint is_multiple(double value, double unit) noexcept nogil:
+    return fabs(value / unit - <long long> (value / unit + 0.5)) < 0.01

@@ -1,68 +1,160 @@
-"""Meshes whose cells are equal in a measure that crowds around some foci."""
+"""Nodes on the waiting spans of an outline.
 
-from libc.math cimport INFINITY, fabs, log, sqrt
+Every span has the same number of cells, so a mesh moves smoothly with its marks, and one with twice the
+cells holds all its nodes. Nodes crowd towards a mark until its layer is resolved.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, log1p, sqrt
+from libc.string cimport memset
+
+from _freeboundary.engine.equation cimport WAIT
+from _freeboundary.engine.outline cimport EDGE, Mark
+from _freeboundary.numerics.interpolate cimport evaluate, fit_around
+from _freeboundary.numerics.simd cimport Input, Output, vector_expm1, vectorised
 
 import numpy as np
 
-# Beyond this many e-folds from a focus, cells grow faster than their distance.
-cdef double TAIL = 8
-cdef double STEP = 0.1
+cdef enum:
+    ARRAYS = 21  # In a Span.
+
+# Cells beside a mark are as small as if the span were only this many of its layers long: of a layer that is
+# still spreading, and of one that lasts.
+cdef double LAYERS = 5, LASTING = 3
 
 
-cdef inline double _walk(const double[::1] x, const double[::1] y, Py_ssize_t* cell, double at) noexcept:
-    """Linear interpolation at points that never fall; `cell` remembers the place."""
-    cdef Py_ssize_t i = cell[0]
-    while i < x.shape[0] - 2 and x[i + 1] <= at:
-        i += 1
-    cell[0] = i
-    return y[i] + (y[i + 1] - y[i]) * ((at - x[i]) / (x[i + 1] - x[i])) if x[i + 1] > x[i] else y[i]
+cdef vectorised _space(Input tight, Input near_low, Input near_high, Output place, Py_ssize_t cells,
+                       const Mark* low, const Mark* high) noexcept nogil:
+    """Two maps of [0, 1]: a polynomial for layers that still spread, then a logistic for lasting ones."""
+    cdef double start = low.place, length = high.place - low.place, grown
+    cdef double p = _excess(length * low.steepness), q = _excess(length * high.steepness)
+    cdef double rate = log1p(p + q + p * q), scale = length * rate / (LAYERS * (p + q + p * q))
+    cdef double low_slope = 1 / sqrt(1 + (scale * (1 + q) / low.spread) ** 2)
+    cdef double high_slope = 1 / sqrt(1 + (scale * (1 + p) / high.spread) ** 2)
+    cdef Py_ssize_t i
+    for i in range(cells):
+        grown = vector_expm1(rate * (tight[i] + low_slope * near_low[i] + high_slope * near_high[i]))
+        place[i] = start + length * (1 + q) * grown / (p + q + p * q + q * grown)
+    place[cells] = high.place
 
 
-def tabulate(const double[::1] x, const double[::1] y, const double[:, ::1] foci):
-    """States and the measure at each. A focus is (low, high, width, weight), in the coordinate y of x.
+cdef inline double _excess(double layers) noexcept nogil:
+    """About how many times a span is longer than the part that a layer needs, or next to 0 if it is not."""
+    layers /= LASTING
+    return 1e-9 + layers * layers / (1 + layers)
 
-    Its density is weight / width from low to high, and falls off like 1 / distance beyond that width.
+
+cdef vectorised _measure(Input whole, Input part, Output gap, Py_ssize_t cells) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(cells):
+        gap[i] = (whole[i + 1] - whole[i]) + (part[i + 1] - part[i])
+
+
+def shapes(Py_ssize_t cells):
+    """Hermite's quintics for a map of [0, 1] with given end slopes; slopes of 1 give even cells.
+
+    With slope 0 the nodes lie like the cube of their number. That resolves a layer however thin it starts,
+    and no node moves further than the layer grows.
     """
-    cdef double[:, ::1] table = np.empty((2, 512))
-    cdef Py_ssize_t last = y.shape[0] - 1, count = 0, cell = 0, k
-    cdef double at = y[0], measure = 0, density, nearest, away, length, step
-    while at < y[last]:
-        if count + 2 > table.shape[1]:
-            table = np.hstack([table, table])
-        table[0, count], table[1, count] = _walk(y, x, &cell, at), measure
-        count += 1
-        density, nearest = 0, INFINITY
-        for k in range(foci.shape[0]):
-            away = max(foci[k, 0] - at, at - foci[k, 1], 0.0)
-            length = sqrt(foci[k, 2] * foci[k, 2] + away * away)
-            nearest = min(nearest, length)
-            if length > 20 * foci[k, 2]:
-                length *= sqrt(1 + (log(length / (20 * foci[k, 2])) / TAIL) ** 2)
-            density += foci[k, 3] / length
-        step = max(min(STEP / density, STEP * nearest), 1e-14 * fabs(at))
-        measure += density * min(step, y[last] - at)
-        at += step
-    table[0, 0], table[0, count], table[1, count] = x[0], x[last], measure
-    return table.base[0, :count + 1], table.base[1, :count + 1]
+    cdef double[:, ::1] rows = np.empty((3, cells + 1))
+    cdef Py_ssize_t i
+    cdef double u, v
+    for i in range(cells + 1):
+        u, v = <double> i / cells, <double> (cells - i) / cells
+        rows[1, i], rows[2, i] = u * v * v * v * (1 + 3 * u), -v * u * u * u * (1 + 3 * v)
+        rows[0, i] = u * u * u * (10 + u * (6 * u - 15))
+    return rows
 
 
-def divide(const double[::1] x, const double[::1] measure, knots, Py_ssize_t cells, Py_ssize_t split):
-    """Nodes from x[0] to x[-1] that include the knots: about `cells` cells, each split into `split`.
+@cython.final
+cdef class Mesh:
+    def __init__(self, Py_ssize_t cells, const double[:, ::1] shapes):
+        self.outline, self.cells, self.shapes = Outline(), cells, shapes
+        self.headers, self.numbers = Buffer(), Buffer()
 
-    Nodes that rounding would put on top of each other are left out.
-    """
-    cdef double[::1] nodes = np.empty((cells + len(knots)) * split + 1)
-    cdef Py_ssize_t last = x.shape[0] - 1, count = 1, place = 0, to_measure = 0, to_state = 0, parts, i
-    cdef double knot, node, begin = 0, end
-    nodes[0] = x[0]
-    for knot in [*knots, x[last]]:
-        end = _walk(x, measure, &to_measure, knot) if knot < x[last] else measure[last]
-        parts = max(<Py_ssize_t> (cells * end / measure[last] + 0.5) - place, 1)
-        for i in range(1, parts * split):
-            node = _walk(measure, x, &to_state, begin + (end - begin) * i / (parts * split))
-            if nodes[count - 1] < node < knot:
-                nodes[count] = node
-                count += 1
-        nodes[count] = knot
-        count, place, begin = count + 1, place + parts, end
-    return nodes.base[:count]
+    cdef void exchange(self, Mesh other) noexcept nogil:
+        """Swap contents, which unlike swapping the objects needs no GIL."""
+        self.headers.exchange(other.headers)
+        self.numbers.exchange(other.numbers)
+        self.outline.storage.exchange(other.outline.storage)
+        self.outline.marks, other.outline.marks = other.outline.marks, self.outline.marks
+        self.outline.count, other.outline.count = other.outline.count, self.outline.count
+        self.spans, other.spans, self.count, other.count = other.spans, self.spans, other.count, self.count
+
+    cdef int blank(self, Equation equation) except -1 nogil:
+        """A gain of 0 on the outline as it stands."""
+        cdef Py_ssize_t k
+        for k in range(self.outline.count):
+            self.outline.marks[k].spread = INFINITY
+        self.arrange()
+        for k in range(self.count):
+            self.lay(equation, self.spans + k)
+            memset(self.spans[k].gain, 0, (self.cells + 1) * sizeof(double))
+        self.settle(equation)
+        return 0
+
+    cdef int arrange(self) except -1 nogil:
+        """Give each waiting span its arrays and rows. Spans that meet share the row of their common node."""
+        cdef Py_ssize_t i, k, stride = self.cells + 4
+        cdef Span* span
+        cdef double** arrays
+        self.count = self.rows = 0
+        for i in range(self.outline.count - 1):
+            self.count += self.outline.marks[i].above == WAIT
+        self.spans = span = <Span*> self.headers.reserve(self.count * sizeof(Span))
+        cdef double* free = <double*> self.numbers.reserve(self.count * ARRAYS * stride * sizeof(double))
+        for i in range(self.outline.count - 1):
+            if self.outline.marks[i].above == WAIT:
+                span.mark, span.row = i, self.rows - (self.outline.below(i) == WAIT)
+                self.rows, arrays = span.row + self.cells + 1, <double**> &span.nodes
+                for k in range(ARRAYS):
+                    arrays[k] = free + k * stride
+                free += ARRAYS * stride
+                span += 1
+        return 0
+
+    cdef Py_ssize_t lay(self, Equation equation, Span* span) noexcept nogil:
+        """Place a span's nodes and take their coefficients. Return how many are out of range."""
+        cdef Mark* low = self.outline.marks + span.mark
+        _space(&self.shapes[0, 0], &self.shapes[1, 0], &self.shapes[2, 0], span.nodes.place, self.cells, low,
+               low + 1)
+        cdef Py_ssize_t excess = equation.fill(span.nodes, self.cells + 1)
+        _measure(span.nodes.whole, span.nodes.part, span.gap, self.cells)
+        return excess
+
+    cdef void settle(self, Equation equation) noexcept nogil:
+        """Give each mark its state, once the nodes are final."""
+        cdef Mark* mark
+        cdef Span* span = self.spans
+        cdef Py_ssize_t i
+        for i in range(self.outline.count):
+            mark = self.outline.marks + i
+            if self.outline.below(i) == WAIT:
+                mark.state = span.nodes.state[self.cells]
+                span += 1
+            else:
+                mark.state = span.nodes.state[0] if mark.above == WAIT else equation.state(mark.place)
+            if mark.kind != EDGE or not mark.doubt:  # No step has read it.
+                mark.found, mark.boundary = mark.place, mark.state
+
+    cdef Py_ssize_t find(self, double state) noexcept nogil:
+        """The last mark at or below a state, other than the high end."""
+        cdef Py_ssize_t low = 0, high = self.outline.count - 1, middle
+        while high - low > 1:
+            middle = (low + high) // 2
+            low, high = (middle, high) if self.outline.marks[middle].state <= state else (low, middle)
+        return low
+
+    cdef Span* span_above(self, Py_ssize_t mark) noexcept nogil:
+        """NULL if nobody waits there."""
+        cdef Py_ssize_t i
+        for i in range(self.count):
+            if self.spans[i].mark == mark:
+                return self.spans + i
+        return NULL
+
+    cdef double read(self, Span* span, const double* values, Polynomial* local, double state) noexcept nogil:
+        """One of a span's arrays between its nodes. `local` keeps the last fit; a `cell` of -1 clears it."""
+        state = max(span.nodes.state[0], min(state, span.nodes.state[self.cells]))
+        fit_around(local, span.nodes.state, values, self.cells + 1, state)
+        return evaluate(local, state, 0)

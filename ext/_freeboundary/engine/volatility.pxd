@@ -26,11 +26,14 @@ cdef class Volatility:
     cdef Filter decision, belief
     cdef Fits fits
     cdef double cost, kink, accuracy, t, speed
+    cdef double end_gaps[2]
     cdef Fit now
     cdef Py_ssize_t rung, fields
     cdef double[:, ::1] samples, series
 
     cdef void move_to(self, double t) noexcept nogil
+    cdef void cover(self, double first, double last) noexcept nogil
+    cdef double gap_at(self, double offset) noexcept nogil
     cdef void evaluate(self, const double* offset, Py_ssize_t count, double* gap, double* cost) noexcept nogil
     cdef void _evaluate_in_pieces(self, const double* offset, Py_ssize_t count, double* gap,
                                   double* cost) noexcept nogil
@@ -39,6 +42,6 @@ cdef class Volatility:
     cdef void _sample(self, const double* offset, Py_ssize_t count, double* gap, double* cost) noexcept nogil
     cdef void _convert(self, Sides* sides, const double* x, Py_ssize_t count, double* gap,
                        double* cost) noexcept nogil
-    cdef Py_ssize_t _fit(self, Py_ssize_t most) noexcept nogil
+    cdef Py_ssize_t _fit(self) noexcept nogil
     cdef bint _fit_rung(self, Py_ssize_t rung, double low, double high) noexcept nogil
     cdef bint _resolved(self, Py_ssize_t fitted, Py_ssize_t degree) noexcept nogil

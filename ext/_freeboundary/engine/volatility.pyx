@@ -22,7 +22,7 @@ cdef Py_ssize_t[RUNGS] DEGREES = [2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96]
 cdef Basis[RUNGS] BASES
 for rung_index in range(RUNGS):
     BASES[rung_index] = basis_of(DEGREES[rung_index], True)
-# A series covers three cells more than was asked, up to this part, so that a nearby mesh can reuse it.
+# A series covers this much more than was asked, as a share or in log-odds, so that nearby meshes reuse it.
 cdef double SLACK = 0.1
 
 
@@ -58,12 +58,12 @@ cdef inline double _log_total(Sides sides) noexcept nogil:
 
 
 cdef class Volatility:
-    """Points are offsets in the signal from the kink, at most `size` at a time and in rising order."""
+    """Points are offsets in the signal from the kink, in rising order."""
 
-    def __init__(self, test, Py_ssize_t size, double accuracy, Fits fits):
+    def __init__(self, test, double accuracy, Fits fits):
         self.decision, self.belief, self.cost, self.kink = test.decision, test.belief, test.cost, test.kink
         self.accuracy, self.fields, self.rung, self.t, self.fits = accuracy, 1 + test.reweighted, 2, NAN, fits
-        self.samples, self.series = np.empty((8, max(size, WIDTH))), np.empty((2, WIDTH))
+        self.samples, self.series = np.empty((8, WIDTH)), np.empty((2, WIDTH))
 
     cdef void move_to(self, double t) noexcept nogil:
         cdef Sides sides
@@ -76,7 +76,7 @@ cdef class Volatility:
             self.now.centre = self.decision.invert(
                 t, self.kink, before + self.speed * elapsed if started else 0, &sides)
             self._convert(&sides, &self.now.centre, 1, &self.now.gap, &self.now.cost)
-            self.now.low, self.now.high = INFINITY, -INFINITY
+            self.now.low, self.now.high, self.now.degree = INFINITY, -INFINITY, 0
         else:
             self.now = known[0]
             for field in range(self.fields):
@@ -84,20 +84,29 @@ cdef class Volatility:
                        8 * (known.degree + 1))
         self.speed = (self.now.centre - before) / elapsed if started and elapsed else 0
 
+    cdef void cover(self, double first, double last) noexcept nogil:
+        """Have a series for these offsets, if one series can do."""
+        if first < self.now.low or last > self.now.high or self.now.high - self.now.low > 2 * (last - first):
+            self.now.low = first - min(-SLACK * first, SLACK / self.end_gaps[0])
+            self.now.high = last + min(SLACK * last, SLACK / self.end_gaps[1])
+            self.now.degree = self._fit()
+            if self.now.degree:
+                self.fits.keep(self.t, self.now, &self.series[0, 0], self.fields)
+
     cdef void evaluate(self, const double* offset, Py_ssize_t count, double* gap,
                        double* cost) noexcept nogil:
         """Fill `gap`, and `cost` too if it varies."""
-        cdef double first = offset[0], last = offset[count - 1]
-        if first < self.now.low or last > self.now.high or self.now.high - self.now.low > 2 * (last - first):
-            self.now.low = first - min(3 * (offset[1] - first), -SLACK * first)
-            self.now.high = last + min(3 * (last - offset[count - 2]), SLACK * last)
-            self.now.degree = self._fit(count)
-            if self.now.degree:
-                self.fits.keep(self.t, self.now, &self.series[0, 0], self.fields)
-        if not self.now.degree:
-            self._evaluate_in_pieces(offset, count, gap, cost)
-        else:
+        if self.now.degree and self.now.low <= offset[0] and offset[count - 1] <= self.now.high:
             self._sum(self.now.degree, self.now.low, self.now.high, offset, count, gap, cost)
+        else:
+            self._evaluate_in_pieces(offset, count, gap, cost)
+
+    cdef double gap_at(self, double offset) noexcept nogil:
+        cdef double gap = self.now.gap, cost
+        if offset:
+            self.evaluate(&offset, 1, &gap, &cost)
+            self.end_gaps[offset > 0] = gap
+        return gap
 
     cdef void _evaluate_in_pieces(self, const double* offset, Py_ssize_t count, double* gap,
                                   double* cost) noexcept nogil:
@@ -139,10 +148,10 @@ cdef class Volatility:
                 # is too narrow to matter. A smooth ceiling keeps it in range.
                 cost[i] = self.cost / (exp(cost[i] - _log_total(sides[i])) + 1e-40 * gap[i])
 
-    cdef Py_ssize_t _fit(self, Py_ssize_t most) noexcept nogil:
-        """Fit the lowest degree that resolves both fields, or return 0 if that takes `most` samples."""
+    cdef Py_ssize_t _fit(self) noexcept nogil:
+        """Fit the lowest degree that resolves both fields, or return 0 if none does."""
         cdef Py_ssize_t degree
-        while DEGREES[self.rung] < most:
+        while True:
             degree = DEGREES[self.rung]
             if self._fit_rung(self.rung, self.now.low, self.now.high):
                 self.rung -= self.rung > 0 and self._resolved(degree, DEGREES[self.rung - 1])

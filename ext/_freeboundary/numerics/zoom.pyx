@@ -9,9 +9,9 @@ by the last pattern of differences that had a corner's shape.
 
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs, isfinite, isnan
-from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memset
 
+from _freeboundary.numerics.buffer cimport Buffer
 from _freeboundary.numerics.simd cimport Input, Output, vectorised
 
 import numpy as np
@@ -63,31 +63,6 @@ cdef struct Bracket:
     bint persistent  # Whether the roughness has stopped falling.
     bint last
     Corner corner
-
-
-cdef class Buffer:
-    """Memory that grows. A numpy array for each round would cost more than a small search does."""
-
-    cdef char* data
-    cdef size_t used, room
-
-    cdef void* reserve(self, size_t size) except NULL:
-        """Room for `size` more bytes, which do not yet count as used."""
-        cdef void* grown
-        if self.used + size >= self.room:
-            grown = realloc(self.data, 2 * (self.used + size) + 1)
-            if grown == NULL:
-                raise MemoryError
-            self.data, self.room = <char*> grown, 2 * (self.used + size) + 1
-        return self.data + self.used
-
-    cdef void* extend(self, size_t size) except NULL:
-        cdef void* end = self.reserve(size)
-        self.used += size
-        return end
-
-    def __dealloc__(self):
-        free(self.data)
 
 
 cdef class Round:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from freeboundary import checks
+from freeboundary.methods.finite_difference.plan import HAND_TOL, Plan
 from freeboundary.methods.finite_difference.psor import PSOR
-from freeboundary.methods.finite_difference.refinement import Plan
 from freeboundary.methods.finite_difference.sequential import solver as sequential
 from freeboundary.methods.finite_difference.stopping import solver as stopping
 from freeboundary.methods.results import SequentialResult, StoppingResult
@@ -30,7 +30,7 @@ class CrankNicolson:
     lcp: PSOR = field(default_factory=PSOR)
 
     solves: ClassVar = ("test", "stopping")
-    tightest_tol: ClassVar[float] = 1e-6
+    tightest_tol: ClassVar[float] = 1e-8
 
     def __post_init__(self) -> None:
         for name, least in (("n_space", 8), ("n_time", 2)):
@@ -51,7 +51,7 @@ class CrankNicolson:
     def run(
         self, problem: StandardTest | StoppingProblem, tol: float | None
     ) -> SequentialResult | StoppingResult:
-        plan = Plan(self._grid, tol, float(self.grading), self.lcp)
+        plan = Plan(self._grid, tol or HAND_TOL, float(self.grading), self.lcp)
         if isinstance(problem, StoppingProblem):
             return stopping.solve(problem, plan)
         return sequential.solve(problem, plan)

@@ -1,102 +1,113 @@
 """Solve a sequential test to a tolerance, or on a grid given by hand."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Iterator
 from functools import partial
-from itertools import chain, takewhile
 
 import numpy as np
 
-from _freeboundary.engine.volatility import Fits
-from freeboundary.methods.finite_difference.psor import PSOR
-from freeboundary.methods.finite_difference.refinement import Plan, refine
-from freeboundary.methods.finite_difference.sequential.extrapolation import Extrapolation
-from freeboundary.methods.finite_difference.sequential.grid import Grid
-from freeboundary.methods.finite_difference.sequential.level import Level, solve_level
-from freeboundary.methods.finite_difference.sequential.limit import Limit
-from freeboundary.methods.finite_difference.sequential.pilot import run_pilots
-from freeboundary.methods.finite_difference.sequential.window import choose_window
-from freeboundary.methods.results import ConvergenceError, ErrorEstimate, SequentialResult
-from freeboundary.problems.losses import stopping_loss
+from _freeboundary.engine.clock import Clock
+from _freeboundary.engine.posterior import Posterior
+from freeboundary.engine.estimate import converge
+from freeboundary.engine.levels import STEPS_WITH_EDGES, Marcher, Stretch
+from freeboundary.methods.finite_difference.plan import SHARED, Plan
+from freeboundary.methods.finite_difference.sequential.reading import Reading, TestGauge, marched_offsets
+from freeboundary.methods.finite_difference.sequential.window import Window, choose_window
+from freeboundary.methods.results import ErrorEstimate, SequentialResult
+from freeboundary.numerics.refinement import refine
+from freeboundary.problems.losses import kink_loss, stopping_loss
 from freeboundary.problems.standard import StandardTest
 
-MOST_NODE_STEPS = 1_000_000_000
-# A grid given by hand has no tolerance, so the times that it covers are chosen for this one.
-HAND_TOL = 1e-6
+FEWEST_CELLS = 8
+CELLS_PER_LOG_ODDS = 2.0
+STEPS_PER_E_FOLD = 1.0
+"""These three size the coarsest level."""
+MARCH_SHARE = 0.8
+"""Of `tol`; the rest is for the ends of time."""
 
 
 def solve(test: StandardTest, plan: Plan) -> SequentialResult:
-    if plan.tol is not None:
-        return _solve_to(test, plan, plan.tol)
-    assert plan.grid
-    return _solve_on(test, plan, *plan.grid)
-
-
-def _solve_to(test: StandardTest, plan: Plan, tol: float) -> SequentialResult:
-    # Steps that are hardly graded converge at first order, where the estimate is half the error.
-    target = tol * (0.9 if plan.grading >= 2 else 0.4)
-    accuracy = 1e-3 * min(tol, 1e-3)
-    solve_on = partial(solve_level, test, accuracy=accuracy, fits=Fits(), lcp=plan.lcp)
-    for ends_tol in (tol, tol / 100, tol / 1e4):
-        window, grid, pilot = run_pilots(choose_window(test, ends_tol, plan.grading), solve_on, ends_tol)
-        _refuse_lost_digits(Limit(window, [pilot]), tol)
-        assess = partial(Extrapolation, window, tol=tol, accuracy=accuracy)
-        limit, work = refine(_levels(grid, pilot, solve_on), assess, target)
-        if max(limit.estimate()) <= tol:
-            return SequentialResult(limit.risk, limit.offsets, limit.gain, limit.estimate, work)
-    raise ConvergenceError(
-        f"the earliest or latest times leave an estimated error of {max(limit.estimate()):.1e}, "
-        f"not tol={tol:g}; raise tol above that"
+    if plan.grid:
+        window, marcher, pilot = _shape(test, Plan(grading=plan.grading), plan.tol)
+        limit, work = plan.solve_by_hand(marcher, pilot.limit if pilot else None)
+        given = Reading(test, window, limit)
+        return SequentialResult(given.risk, given.offsets, given.gain, partial(_measure, given), work)
+    return refine(
+        _attempts(test, plan), lambda result: max(result.estimate()), plan.tol, "finite differences"
     )
 
 
-def _refuse_lost_digits(pilot: Limit, tol: float) -> None:
+def _attempts(test: StandardTest, plan: Plan) -> Iterator[SequentialResult]:
+    """With windows that widen, in case what stands in for the ends of time is worse than was foreseen."""
+    for ends_tol in (plan.tol, plan.tol / 100, plan.tol / 1e4):
+        window, marcher, pilot = _shape(test, plan, ends_tol)
+        if pilot:
+            _refuse_lost_digits(pilot, plan.tol)
+        limit, marched, _ = converge(marcher, TestGauge(test, window, plan.tol), MARCH_SHARE * plan.tol)
+        found = Reading(test, window, limit)
+        early = found.early_errors()
+        late = (
+            0.0
+            if window.late_error is None
+            else max(window.late_error, found.late_error() - marched.boundary)
+        )
+        # The boundaries at t = 0 are not promised, so they do not fail a solve.
+        boundary = max(marched.boundary, late, min(early.boundary, MARCH_SHARE * plan.tol))
+        estimate = partial(
+            ErrorEstimate, marched.value + early.value + marcher.accuracy, boundary + marcher.accuracy
+        )
+        yield SequentialResult(
+            found.risk, found.offsets, found.gain, estimate, marcher.work(limit.levels[-1])
+        )
+
+
+def _shape(test: StandardTest, plan: Plan, tol: float) -> tuple[Window, Marcher, Reading | None]:
+    """Run the pilot. Under heavy tails it also shows how near to t = 0 the march must go."""
+    window = choose_window(test, tol, plan.grading)
+    while True:
+        marcher = _marcher(test, plan, window)
+        limit = marcher.run_pilot()[0]
+        if limit is None:
+            return window, marcher, None
+        pilot, depth = Reading(test, window, limit), window.start / window.first if window.start else 0
+        value, boundary = pilot.early_errors()
+        # The first error falls like the start to the power 1.5 or so, and the second like its cube.
+        # The second is not promised, so it is not chased far.
+        factor = (0.1 * tol / (value + 1e-300)) ** (2 / 3)
+        if depth > tol**0.5 / 3:
+            factor = min(factor, max((0.2 * tol / (boundary + 1e-300)) ** (1 / 3), tol**0.5))
+        if factor >= 1 or depth < 1e-12:
+            return window, marcher, pilot
+        window = window._replace(start=window.start * max(factor / 5, 1e-6))
+
+
+def _marcher(test: StandardTest, plan: Plan, window: Window) -> Marcher:
+    e_folds = math.log((window.horizon + window.scale) / (window.start + window.scale))
+    steps = STEPS_WITH_EDGES + int(STEPS_PER_E_FOLD * e_folds)
+    clock = Clock(window.start, window.horizon, window.scale, plan.grading, steps)
+    # The boundaries reach about as far in log-odds as the log of what a wait can save, over its cost.
+    reach = math.log1p(test.smaller_loss / (test.cost * min(test.time_scale, test.horizon)))
+    equation = Posterior(test, kink_loss(test), SHARED * min(plan.tol, 1e-3) / 10)
+    return plan.marcher([Stretch(equation, clock)], max(FEWEST_CELLS, math.ceil(CELLS_PER_LOG_ODDS * reach)))
+
+
+def _refuse_lost_digits(pilot: Reading, tol: float) -> None:
     """The risk is the loss for deciding at once less the gain, so it cannot be too small a part of that."""
     test = pilot.test
-    if test.cost * test.time_scale < 1e-9 * test.smaller_loss and pilot.levels[-1].complete:
-        rounding = 4e-15 * test.start_weight * float(stopping_loss(test, test.start))
-        if rounding > tol * pilot.risk:
-            raise ValueError(
-                f"cost={test.cost:g} is so small that rounding keeps finite differences from tol={tol:g}; "
-                "use method=fb.IntegralEquation()"
-            )
-
-
-def _levels(grid: Grid, pilot: Level, solve_on: Callable[[Grid], Level]) -> Iterator[Level]:
-    """An unbroken run of levels that double, from up to two below the pilot."""
-    coarser = (solve_on(grid.scaled(factor)) for factor in (1 / 2, 1 / 4))
-    yield from reversed(list(takewhile(lambda level: level.complete, chain([pilot], coarser))))
-    started = pilot.complete
-    while 8 * grid.cells * grid.n_time <= MOST_NODE_STEPS:
-        grid = grid.scaled(2)
-        level = solve_on(grid)
-        if level.complete:
-            started = True
-            yield level
-        elif started:
-            return
-
-
-def _solve_on(test: StandardTest, plan: Plan, n_space: int, n_time: int) -> SequentialResult:
-    solve_on = partial(solve_level, test, accuracy=1e-3 * HAND_TOL, fits=Fits(), lcp=PSOR())
-    window, grid, _ = run_pilots(choose_window(test, HAND_TOL, plan.grading), solve_on, HAND_TOL)
-    accuracy = max(0.01 / min(n_space, n_time) ** 2, 1e-10)
-    grid = grid._replace(cells=n_space // 2, n_time=n_time)
-    level = solve_level(test, grid, accuracy, Fits(), plan.lcp, patience=n_time)
-    if not level.complete:
-        raise ConvergenceError(
-            f"the grid n_space={n_space}, n_time={n_time} is too coarse to follow this test's boundaries; "
-            "use a finer one, or give tol instead"
+    if 4e-15 * test.start_weight * float(stopping_loss(test, test.start)) > tol * abs(pilot.risk):
+        raise ValueError(
+            f"cost={test.cost:g} is so small that rounding keeps finite differences from tol={tol:g}; "
+            "use method=fb.IntegralEquation()"
         )
-    limit = Limit(window, [level])
-    return SequentialResult(limit.risk, limit.offsets, limit.gain, partial(_measure, limit), level.work)
 
 
-def _measure(given: Limit) -> ErrorEstimate:
+def _measure(given: Reading) -> ErrorEstimate:
     """A single grid's errors, measured against a solve to a tolerance."""
-    reference = solve(given.test, Plan(None, HAND_TOL, 3.0, PSOR()))
-    t = given.window.clock.steps(4 * given.phase.size).t
-    t = np.append(t[(given.window.first <= t) & (t < given.window.last)], given.window.last)
-    boundary = np.abs(given.offsets(t) - reference.offsets(t)).max()
+    reference, window = solve(given.test, Plan()), given.window
+    t = given.limit.levels[-1].times()
+    t = np.concatenate([t, (t[1:] + t[:-1]) / 2])
+    t = np.append(t[(window.first <= t) & (t < window.last)], window.last)
+    boundary = np.abs(marched_offsets(given.limit, t) - reference.offsets(t)).max()
     value = abs(given.risk - reference.risk) / max(reference.risk, 1e-300)
     error = reference.estimate()
     return ErrorEstimate(value + error.value, float(boundary) + error.boundary)

@@ -1,57 +1,46 @@
-"""The Bayes risk, from the value at the march's last step."""
+"""The Bayes risk, from the value at the end of the march."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import roots_legendre
 
+from _freeboundary.engine.equation import Move
+from _freeboundary.engine.level import Field
+from _freeboundary.engine.limit import Limit
 from freeboundary.arrays import Floats
-from freeboundary.methods.finite_difference.sequential.level import Level
 from freeboundary.problems.filtering import posterior_at, signal_at
 from freeboundary.problems.losses import stopping_loss
 from freeboundary.problems.standard import StandardTest
 
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(10)
+GAUSS_POINTS = 10
 
 
-def risks_at_zero(test: StandardTest, levels: Sequence[Level], reach: Floats) -> Floats:
-    """Each level's risk, where the march ends at t = 0 with its boundaries `reach` from the kink."""
-    side, distance = int(test.start > test.kink), abs(test.start - test.kink)
-    if distance >= reach[side]:
-        return np.full(len(levels), test.start_weight * float(stopping_loss(test, test.start)))
-    return np.concatenate([test.start_weight * _value(level, side, np.array([distance])) for level in levels])
+def risks(test: StandardTest, limits: Sequence[Limit], t: float) -> tuple[Floats, float]:
+    """The risk by each solution of a march that ends at t, and a bound on what t > 0 costs in accuracy.
 
-
-def risks_after_wait(
-    test: StandardTest, levels: Sequence[Level], reach: Floats, t: float
-) -> tuple[Floats, float]:
-    """Each level's risk, where the march ends at t > 0, and a bound on what that costs in accuracy.
-
-    The risk is the better of deciding at once and of waiting until t. That overpays only on paths that
+    The risk is then the better of deciding at once and of waiting until t. That overpays only on paths that
     should have stopped sooner, by at most cost·t each.
     """
-    edges = signal_at(test.decision, t, test.kink + np.array([-reach[0], 0, reach[1]]))
+    if not t:
+        return test.start_weight * _values(test, limits, t, np.array([test.start]))[:, 0], 0.0
+    lower, upper = limits[-1].intervals(np.array([t]), Move.STOP)[0, 0, 1:3]
+    edges = signal_at(test.decision, t, test.kink + np.array([lower, 0, upper]))
     x, weights = _quadrature(edges, math.sqrt(t))
     posterior = posterior_at(test.decision, t, x)
     weights *= np.exp(posterior.log_total - x * x / (2 * t)) / math.sqrt(2 * math.pi * t)
-    sides = [(edges[0] < x) & (x < edges[1]), (edges[1] < x) & (x < edges[2])]
-    values = np.tile(stopping_loss(test, posterior.log_odds), (len(levels), 1))
-    for row, level in zip(values, levels, strict=True):
-        for side, inside in enumerate(sides):
-            row[inside] = _value(level, side, np.abs(posterior.log_odds[inside] - test.kink))
-    informed = values @ weights
+    informed = _values(test, limits, t, posterior.log_odds) @ weights
     at_once = test.start_weight * float(stopping_loss(test, test.start))
-    stopped = 1 - weights[sides[0] | sides[1]].sum() / test.start_weight
-    risks = np.minimum(at_once, informed + test.cost * t)
-    return risks, min(test.cost * t * min(1, abs(stopped)), abs(at_once - informed[-1]))
+    stopped = 1 - weights[(edges[0] < x) & (x < edges[2])].sum() / test.start_weight
+    overpaid = min(test.cost * t * min(1, abs(stopped)), abs(at_once - informed[-1]))
+    return np.minimum(at_once, informed + test.cost * t), overpaid
 
 
-def _value(level: Level, side: int, distance: Floats) -> Floats:
-    """The level's value; a coarse mesh may end short of the extrapolated boundary."""
-    value, beyond = level.last_value(side, distance), distance > level.last[0, side, -1]
-    if np.count_nonzero(beyond):
-        value[beyond] = stopping_loss(level.test, level.test.kink + (2 * side - 1) * distance[beyond])
-    return value
+def _values(test: StandardTest, limits: Sequence[Limit], t: float, log_odds: Floats) -> Floats:
+    times, offsets, losses = np.full(log_odds.size, t), log_odds - test.kink, stopping_loss(test, log_odds)
+    read = (limit.values(times, offsets, 0, Field.VALUE) for limit in limits)
+    return np.array([np.where(moves == Move.WAIT, -values, losses) for values, moves, _ in read])
 
 
 def _quadrature(edges: Floats, sd: float) -> tuple[Floats, Floats]:
@@ -60,5 +49,6 @@ def _quadrature(edges: Floats, sd: float) -> tuple[Floats, Floats]:
     tails = 9 * sd * 1.3 ** np.arange(math.log(max(-low, high) / (9 * sd), 1.3))
     cuts = np.concatenate([sd * np.arange(-8, 9), tails, -tails, edges, [low, high]])
     cuts = np.unique(np.clip(cuts, low, high))
+    nodes, weights = roots_legendre(GAUSS_POINTS)
     half = np.diff(cuts)[:, None] / 2
-    return (cuts[:-1, None] + half * (1 + _NODES)).ravel(), (half * _WEIGHTS).ravel()
+    return (cuts[:-1, None] + half * (1 + nodes)).ravel(), (half * weights).ravel()

@@ -1,12 +1,10 @@
 """Which times to march through. The boundaries before and after them follow from asymptotics."""
 
 import math
-from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from freeboundary.methods.finite_difference.clock import Clock
 from freeboundary.problems.filtering import posterior_at, signal_at
 from freeboundary.problems.late import late_offsets
 from freeboundary.problems.standard import StandardTest
@@ -18,20 +16,16 @@ UNRESOLVED = 1e-13
 
 
 class Window(NamedTuple):
-    clock: Clock
+    start: float
+    horizon: float
+    """The march covers these times."""
+    scale: float
+    """That of its clock."""
     first: float
     last: float
     """`tol` holds for the boundaries between these two marched times."""
     late_error: float | None
     """With no horizon, the estimated error of the two-point law that takes over after `last`."""
-
-    @property
-    def first_phase(self) -> float:
-        """The phase from which the march must be accurate."""
-        return math.log((self.clock.horizon - self.last) / (self.last + self.clock.scale))
-
-    def earlier(self, factor: float) -> Self:
-        return self._replace(clock=replace(self.clock, start=factor * self.clock.start))
 
 
 def choose_window(test: StandardTest, tol: float, grading: float) -> Window:
@@ -43,10 +37,10 @@ def choose_window(test: StandardTest, tol: float, grading: float) -> Window:
     if test.heavy_tails:
         # The filter may be infinite at t = 0, so the march ends just short of it.
         start = 1e-3 * min(last, test.time_scale)
-        return Window(Clock(start, horizon, 0.0, grading), start, last, late_error)
+        return Window(start, horizon, 0.0, start, last, late_error)
     equal_steps = grading == 1 and late_error is None
     scale = 1e9 * horizon if equal_steps else _early_scale(test, horizon)
-    return Window(Clock(0.0, horizon, scale, grading), 0.0, last, late_error)
+    return Window(0.0, horizon, scale, 0.0, last, late_error)
 
 
 def _early_scale(test: StandardTest, horizon: float) -> float:

@@ -1,1 +1,1 @@
-"""The engine's client for any `StoppingProblem`: survey it, lay a mesh, march and extrapolate."""
+"""A `StoppingProblem` as a client of the engine."""

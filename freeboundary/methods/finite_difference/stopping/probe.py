@@ -1,81 +1,144 @@
 """A problem's coefficients on a ladder of states, from very near its start to very far away."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from freeboundary.arrays import Floats
-from freeboundary.problems.stopping import COEFFICIENTS, StoppingProblem, require_finite
+from freeboundary.problems.stopping import StoppingProblem
 
 # Rungs in log(1 + distance): geometric near the origin, then even, out to a factor of 1e26.
 _RUNGS = np.concatenate(
-    [np.geomspace(1e-13, 1e-4, 30)[:-1], np.geomspace(1e-4, 1, 50)[:-1], np.arange(1, 60, 0.25)]
+    [np.geomspace(1e-12, 1e-4, 20)[:-1], np.geomspace(1e-4, 1, 50)[:-1], np.arange(1, 60, 0.25)]
 )
 _OUTWARD, _INWARD = np.expm1(_RUNGS), np.exp(-_RUNGS)
-_FINITE_TIMES = np.concatenate([[0], 2.0 ** np.arange(-20, -5), np.arange(1, 33) / 32])[:, None]
-_ENDLESS_TIMES = np.append(0, 2.0 ** np.arange(-30, 40, 0.5))[:, None]
+_SHARES = np.concatenate(
+    [[0], 2.0 ** np.arange(-24, -5), np.arange(1, 32) / 32, 1 - 2.0 ** np.arange(-6, -20, -2), [1]]
+)
+ENDLESS_TIMES = np.append(0, 2.0 ** np.arange(-30, 70.5, 0.5))
+NEAREST_END = 1e-9
+"""How near the ladder comes to a finite end, as a share of that end. Nearer, the gap loses its digits."""
+MOST_TIMES = 600
 
 
-class Probe(NamedTuple):
+@dataclass(frozen=True)
+class Probe:
     """Far from the start, the `fields` may hold anything, NaN included."""
 
     problem: StoppingProblem
-    t: Floats
-    """A column of times. Only the payoff has a row at a finite horizon."""
+    ticks: Floats
+    """Rising times. Each row of a field is taken in the middle of two."""
     x: Floats
     start: tuple[int, int]
-    """The indices of its two ends."""
+    """The rungs of its two ends."""
     fields: dict[str, Floats]
     """Each has one row unless it depends on time."""
-    varying: tuple[str, ...]
-    """The coefficients that do."""
+    dated: bool
 
     @classmethod
-    def of(cls, problem: StoppingProblem) -> "Probe":
+    def of(cls, problem: StoppingProblem, dates: Floats) -> "Probe":
         x = _rungs(problem)
         first, last = (min(int(x.searchsorted(end)), x.size - 1) for end in problem.starts)
-        finite = math.isfinite(problem.horizon)
-        t = problem.horizon * _FINITE_TIMES if finite else _ENDLESS_TIMES
-        fields = {}
-        for name in COEFFICIENTS:
-            field = problem.sample(name, t if name == "payoff" else t[:-1], x[None])
-            if len(field) > 1 and not finite and _is_steady(problem, name, field, t, x):
-                field = field[:1]
+        ticks = problem.horizon * _SHARES if math.isfinite(problem.horizon) else ENDLESS_TIMES
+        if dates.size:
+            ticks = np.union1d(ticks, dates[:: 1 + dates.size // MOST_TIMES])
+        t, fields = (ticks[1:, None] + ticks[:-1, None]) / 2, {}
+        for name in problem.coefficients:
+            field = problem.sample(name, _asked_at(problem, name, t), x[None])
             fields[name] = field if field.shape[1] > 1 else field.repeat(x.size, 1)
-        return cls(
-            problem, t, x, (first, last), fields, tuple(name for name in fields if len(fields[name]) > 1)
-        )
+        return cls(problem, ticks, x, (first, last), fields, bool(dates.size))
 
-    def time_scales(self, effort: int) -> tuple[float, float]:
-        """The horizon to solve to, and the time over which the problem changes."""
-        problem, x, t, (first, last) = self.problem, self.x, self.t[:, 0], self.start
-        unit = min(unit_of(problem), problem.domain[1] - problem.domain[0])
-        pace, woken = problem.horizon, 0.0
+    @cached_property
+    def varying(self) -> list[str]:
+        """The coefficients whose result has an axis for time."""
+        return [name for name, field in self.fields.items() if len(field) > 1]
+
+    @property
+    def t(self) -> Floats:
+        return (self.ticks[1:] + self.ticks[:-1]) / 2
+
+    @cached_property
+    def unit(self) -> float:
+        """A length to go by until the noise has given one."""
+        low, high = self.problem.domain
+        return min(_unit(self.problem), high - low)
+
+    @cached_property
+    def near(self) -> slice:
+        """The rungs within about half a unit of the start."""
+        low, high = self.problem.starts
+        first, last = self.x.searchsorted([low - self.unit / 2, high + self.unit / 2])
+        return slice(min(first, self.start[0]), max(last, self.start[1] + 1))
+
+    @cached_property
+    def pace(self) -> float:
+        """The time over which the problem changes."""
+        pace = self.problem.horizon
         for name in self.varying:
-            near = np.nan_to_num(self.fields[name][:, np.abs(x - np.clip(x, x[first], x[last])) <= unit / 2])
+            near = np.nan_to_num(self.fields[name][:, self.near])
             change, size = np.abs(near - near[0]).max(1), np.abs(near[0]).max()
-            woken = max(woken, t[np.argmax(change > 0)])
             if size and change.max() > size / 2:
-                pace = min(pace, 4 * t[np.argmax(change > size / 2)])
-        if math.isfinite(problem.horizon):
-            return problem.horizon, pace
+                pace = min(pace, 4 * self.t[np.argmax(change > size / 2)])
+        if math.isfinite(self.problem.horizon):
+            return pace
         # Look a little way from the start, which may itself be a singular point.
-        middle = (x[first] + x[last]) / 2
-        beside = x.searchsorted(middle + math.copysign(unit / 4, x[-1] + x[0] - 2 * middle))
-        volatility, drift, discount = (abs(self.fields[name][0, beside]) for name in COEFFICIENTS[:3])
-        rate = discount or (volatility / unit) ** 2 + drift / unit
-        pace = min(pace, 1 / rate if rate > 0 else 1.0)
-        return max(128 * pace, 16 * woken) * 64**effort if self.varying else math.inf, pace
+        middle = sum(self.problem.starts) / 2
+        beside = self.x.searchsorted(
+            middle + math.copysign(self.unit / 4, self.x[-1] + self.x[0] - 2 * middle)
+        )
+        volatility, drift, discount = (
+            abs(self.fields[name].item(0, beside)) for name in ("volatility", "drift", "discount")
+        )
+        rate = discount or (volatility / self.unit) ** 2 + drift / self.unit
+        return min(pace, 1 / rate if rate > 0 else 1.0)
 
-    def require_finite(self, rows: int, columns: slice) -> None:
-        for name, field in self.fields.items():
+    def times(self, name: str, t: Floats) -> Floats:
+        """The times at which a coefficient stands for those given."""
+        return _asked_at(self.problem, name, t)
+
+    def until(self, name: str, horizon: float) -> Floats:
+        """A field's rows up to a time."""
+        field = self.fields[name]
+        return field if len(field) == 1 else field[: max(self.ticks.searchsorted(horizon), 1)]
+
+    def stakes(self, horizon: float) -> Floats:
+        """The most that is won or lost at each rung, up to a time."""
+        payoff, running = (np.abs(self.until(name, horizon)).max(0) for name in ("payoff", "running"))
+        return np.asarray(payoff + running * self.pace)
+
+    def require_finite(self, horizon: float, rungs: slice | NDArray[np.bool_]) -> None:
+        for name in self.fields:
             if callable(getattr(self.problem, name)):
-                part = field[:rows, columns]
-                require_finite(name, part, self.t[: len(part)], self.x[columns])
+                rows = self.until(name, horizon)[:, rungs]
+                t = self.t[: len(rows), None] if len(rows) > 1 else np.zeros((1, 1))
+                self.problem.require_finite(name, rows, self.times(name, t), self.x[rungs])
+
+    def mean(self, field: Floats, horizon: float) -> Floats:
+        """Over the times up to `horizon`."""
+        if len(field) == 1:
+            return np.asarray(field[0])
+        weights = np.diff(np.minimum(self.ticks, horizon))[: len(field)]
+        return np.asarray(weights[weights > 0] @ field[weights > 0] / weights.sum())
 
 
-def unit_of(problem: StoppingProblem) -> float:
+def _asked_at(problem: StoppingProblem, name: str, t: Floats) -> Floats:
+    """A payoff is asked only when it can be had: at the first such time from t on, or else at the last."""
+    if name != "payoff" or problem.exercise is None:
+        return t
+    last = (
+        problem.horizon
+        if math.isfinite(problem.horizon)
+        else max((end for _, end in problem.windows), default=0)
+    )
+    starts, ends = np.transpose([*problem.windows, (last, last)])
+    index = np.minimum(ends.searchsorted(t), ends.size - 1)
+    return np.asarray(np.clip(t, starts[index], ends[index]))
+
+
+def _unit(problem: StoppingProblem) -> float:
     return max(map(abs, problem.starts)) or 1.0
 
 
@@ -85,18 +148,11 @@ def _rungs(problem: StoppingProblem) -> Floats:
 
     def towards(origin: float, end: float) -> Floats:
         if math.isinf(end):
-            return np.asarray(origin + math.copysign(unit_of(problem), end) * _OUTWARD)
+            return np.asarray(origin + math.copysign(_unit(problem), end) * _OUTWARD)
         gaps = (origin - end) * _INWARD
-        return np.asarray(end + gaps[np.abs(gaps) > 1e-13 * abs(end)])
+        return np.asarray(end + gaps[np.abs(gaps) > NEAREST_END * abs(end)])
 
     within = [towards((a + b) / 2, a), np.linspace(a, b, 65), towards((a + b) / 2, b)] if a < b else []
     x = np.concatenate([[low], towards(a, low)[::-1], [a], *within, towards(b, high), [high]])
     x.sort(kind="stable")
     return np.asarray(x[1:][x[1:] > x[:-1]][:-1])
-
-
-def _is_steady(problem: StoppingProblem, name: str, field: Floats, t: Floats, x: Floats) -> bool:
-    """Whether a coefficient only seems to depend on time, like 0 * t. A jump may move between rungs."""
-    finer = np.interp(np.arange(0, x.size - 1, 1 / 32), np.arange(x.size), x)
-    samples = field, problem.sample(name, t[::10], finer[None])
-    return all(((sample == sample[0]) | np.isnan(sample[0])).all() for sample in samples)

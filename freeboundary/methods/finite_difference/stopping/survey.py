@@ -1,124 +1,132 @@
-"""A problem's scales, and where to cut its domain."""
+"""A problem's scales, over the states that are left after its domain is cut."""
 
 import math
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from _freeboundary.engine.survey import Ladder, distances
-from freeboundary.arrays import Floats
-from freeboundary.methods.finite_difference.stopping.ends import End, own_end
-from freeboundary.methods.finite_difference.stopping.probe import Probe, unit_of
+from freeboundary.arrays import Floats, Indices
+from freeboundary.methods.finite_difference.stopping.cuts import Effort, cut_domain
+from freeboundary.methods.finite_difference.stopping.ends import End
+from freeboundary.methods.finite_difference.stopping.probe import Probe
 
-SOLVED_DEPTH = 12.5
-"""The solved range is what the process reaches with a discounted chance of exp(-12.5): five deviations."""
-MARGIN_DEPTH = 16
-"""The cut lies this much deeper, so that it leaves no trace at the ends of the solved range."""
-REMOTE_DEPTH = 30
-FARTHEST_SOLVED = 1e7
+SWAMPED = 3
+"""The deviations that the drift must cover, in the process's own time, for kinks to be followed."""
+EASY_GROWTH = 20
+"""Grids have fat tails, so stakes that grow by more e-folds than this before a cut need finer ones."""
 
 
 class Survey(NamedTuple):
-    ladder: Ladder
-    varying: tuple[str, ...]
-    """The coefficients that depend on time."""
     x: Floats
+    """The rungs from one end of the mesh to the other."""
+    length: Floats
+    """At each, the distance over which the process moves in its own time."""
     y: Floats
-    """The distance from the start to each x, in deviations of the process over the time `pace`."""
-    start: tuple[float, float]
-    """The start's two ends in y."""
-    spread: float
-    """One deviation at the start, in x."""
+    """The distance from the start in those lengths."""
+    rests: Floats
+    """The states towards which the drift pulls."""
     ends: tuple[End, End]
-    horizon: float
-    """The problem's own or a stand-in. It is infinite only if nothing depends on time."""
-    pace: float
-    """The time over which the problem changes."""
-    effort: int
+    solved: tuple[float, float]
+    searched: tuple[float, float]
+    watched: tuple[float, float]
+    """The states between which boundaries are held to `tol`."""
     remote: bool
-    """Whether the chance of reaching a cut is known to be below exp(-REMOTE_DEPTH)."""
-    swamped: bool
-    """Whether the drift carries the process much further than the noise does."""
-    growth: float
-    """The size of the most negative discount rate."""
+    """Whether the cuts are known to be out of reach."""
+    carries: bool
+    """Whether the drift moves the process much further than the noise does."""
+    excess_growth: float
+    """The e-folds, beyond EASY_GROWTH, by which the stakes at the cuts exceed those in the solved range."""
+    nearby: Indices
+    """A few of the probe's rungs within a length of the start."""
+    spread: float
+    """The length there."""
+    start_width: float
+    """In lengths."""
 
     @property
-    def stationary(self) -> bool:
-        return self.horizon == math.inf
+    def away(self) -> Floats:
+        """The lengths from each rung to the nearest state of the start."""
+        return np.asarray(np.maximum(-self.y, self.y - self.start_width).clip(0))
 
-    def distance(self, x: Floats) -> Floats:
-        return np.asarray(np.interp(x, self.x, self.y))
+    @property
+    def meshed(self) -> tuple[float, float]:
+        return min(self.solved[0], self.ends[0].x), max(self.solved[1], self.ends[1].x)
+
+    def around_start(self, lengths: Floats) -> Floats:
+        """The solved states that are nearest to so many lengths below or above the start."""
+        x = np.interp(lengths + self.start_width * (lengths > 0), self.y, self.x)
+        return np.asarray(x.clip(max(self.solved[0], self.x[1]), min(self.solved[1], self.x[-2])))
+
+    def typical(self, probe: Probe, name: str, t: float) -> float:
+        """A size of a coefficient near the start, beside which its own rounding does not matter."""
+        field = probe.fields.get(name, probe.x[None])
+        row = min(int(probe.ticks.searchsorted(t)), len(field) - 1)
+        # The largest may lie on a singular end.
+        size = sorted(np.abs(field[row, self.nearby]).tolist())[-2]
+        rate = 1 / max(probe.pace, t)
+        return max(size, {"drift": self.spread * rate, "discount": rate}.get(name, 1e-200))
 
 
-class _Side(NamedTuple):
-    end: End
-    rung: int
-    remote: bool
+def survey(probe: Probe, effort: Effort) -> Survey:
+    x, (first, last) = probe.x, probe.start
+    probe.require_finite(effort.horizon, slice(first, last + 1))
+    length, pretended, carries = _lengths(probe)
+    steps = (x[1:] - x[:-1]) * 2 / (length[1:] + length[:-1])
+    # Sum outwards, since the far terms can be vast.
+    y = np.concatenate([-np.cumsum(steps[:first][::-1])[::-1], [0], np.cumsum(steps[first:])])
+    low, high = cut_domain(probe, effort, y, pretended)
 
-
-def survey(probe: Probe, effort: int) -> Survey:
-    """Each step up in `effort` moves the cuts and any stand-in horizon further out."""
-    horizon, pace = probe.time_scales(effort)
-    rows = min(int((probe.t <= horizon).sum()), len(probe.t) - 1) if probe.varying else 1
-    ladder = Ladder(probe.t[:rows, 0], probe.x, *probe.fields.values())
-    y, spread, pretended = _deviations(probe, pace)
-    low, high = (_side(probe, partial(ladder.reach, horizon, pretended), y, side, effort) for side in (0, 1))
-    kept = slice(low.rung, high.rung + 1)
-    probe.require_finite(rows, kept)
-    x = probe.x[kept].copy()
-    x[0], x[-1] = low.end.x, high.end.x
+    inside = (low.end.x < x) & (x < high.end.x)
+    probe.require_finite(effort.horizon, inside)
+    kept = np.concatenate([[low.end.x], x[inside], [high.end.x]])
+    drift = probe.mean(probe.fields["drift"], probe.pace)[inside]
+    pulls = np.flatnonzero((drift[:-1] > 0) & (drift[1:] <= 0))
+    # A drift that is only rounding pulls nowhere.
+    pulls = pulls[
+        (drift[pulls] - drift[pulls + 1]) * probe.pace
+        > 0.1 * np.diff(kept)[pulls + 1] + 1e-13 * length[inside][pulls]
+    ]
+    rests = kept[pulls + 1] + np.diff(kept)[pulls + 1] * drift[pulls] / (drift[pulls] - drift[pulls + 1])
+    ends = int(inside.argmax()), int(x.size - 1 - inside[::-1].argmax())
+    stakes = probe.stakes(effort.horizon)
+    usual = stakes[(low.solved <= x) & (x <= high.solved)].max(initial=0)
+    growth = math.log(stakes[inside].max() / usual + 1) if usual else 0
     return Survey(
-        ladder=ladder,
-        varying=probe.varying,
-        x=x,
-        y=y[kept],
-        start=(0.0, y.item(probe.start[1])),
-        spread=spread,
+        x=kept,
+        length=np.concatenate([[length[ends[0]]], length[inside], [length[ends[1]]]]),
+        y=np.interp(kept, x, y),
+        rests=rests[(low.solved < rests) & (rests < high.solved)],
         ends=(low.end, high.end),
-        horizon=horizon,
-        pace=pace,
-        effort=effort,
-        remote=low.remote and high.remote and not probe.varying and math.isfinite(horizon),
-        swamped=pretended > 0,
-        growth=max(-float(probe.fields["discount"][:rows, kept].min()), 0),
+        solved=(low.solved, high.solved),
+        searched=(low.searched, high.searched),
+        watched=(low.watched, high.watched),
+        remote=low.remote and high.remote,
+        excess_growth=max(growth - EASY_GROWTH, 0),
+        nearby=y.searchsorted(np.linspace(-1, 1 + y[last], 5)).clip(*ends),
+        spread=min(length.item(first), length.item(last)),
+        start_width=y.item(last),
+        carries=carries,
     )
 
 
-def _side(probe: Probe, reach: Callable[[int, int, float], int], y: Floats, side: int, effort: int) -> _Side:
-    """The low (0) or high (1) end of the mesh: a cut, unless the domain's own end is hardly further."""
-    x, origin, end, step = probe.x, probe.start[side], probe.problem.domain[side], 2 * side - 1
-    solved = reach(step, origin, SOLVED_DEPTH)
-    cut, tip = reach(step, solved, MARGIN_DEPTH * 1.7**effort), side * (x.size - 1)
-    if math.isfinite(end) and abs(y[tip] - y[cut]) <= abs(y[cut] - y[origin]) / 4:
-        solved_to = end if abs(y[tip] - y[solved]) <= abs(y[solved] - y[origin]) else x.item(solved)
-        volatility, drift = (probe.fields[name][0, ::-step] for name in ("volatility", "drift"))
-        return _Side(own_end(end, solved_to, x[::-step], volatility**2, -step * drift), tip, True)
-    # The cut needs room beyond the solved range, even if the chance of getting there never falls.
-    room = abs(x.item(solved) - x.item(origin)) / (4 if solved == cut else 1)
-    solved_to = x.item(origin) + step * min(room, FARTHEST_SOLVED * unit_of(probe.problem))
-    remote = cut not in (tip, solved) and step * (cut - reach(step, origin, REMOTE_DEPTH)) >= 0
-    return _Side(End(x.item(cut), x.item(cut), solved_to, cut=True), cut, remote)
-
-
-def _mean(field: Floats, t: Floats, pace: float) -> Floats:
-    """Over the times up to `pace`."""
-    if len(field) == 1:
-        return np.asarray(field[0])
-    weights = np.diff(np.minimum(t[: len(field), 0], pace), append=pace) / pace
-    return np.asarray(weights[weights > 0] @ field[weights > 0])
-
-
-def _deviations(probe: Probe, pace: float) -> tuple[Floats, float, float]:
-    """The distances y, the deviation at the start, and any variance added to give that some size."""
-    x, (first, last) = probe.x, probe.start
-    variance = _mean(np.square(probe.fields["volatility"]), probe.t, pace)
-    speed = _mean(np.abs(probe.fields["drift"]), probe.t, pace)
+def _lengths(probe: Probe) -> tuple[Floats, float, bool]:
+    """Each rung's length; any variance that is pretended so that the start's has some size; and `carries`."""
+    x, (first, last), pace = probe.x, probe.start, probe.pace
+    variance = probe.mean(np.square(probe.fields["volatility"]), pace)
+    drift = probe.mean(probe.fields["drift"], pace)
+    speed = probe.mean(np.abs(probe.fields["drift"]), pace)
+    # Mean reversion and discounting both end a wait before the pace does.
+    pull = np.append(0, np.maximum((drift[:-1] - drift[1:]) / (x[1:] - x[:-1]), 0))
+    pull[first : last + 2] = np.median(pull[probe.near])
+    time = 1 / np.fmax(1 / pace, 2 * pull + probe.mean(probe.fields["discount"], pace))
     noise = math.sqrt(max(variance.item(first), variance.item(last)) * pace)
     travel = max(speed.item(first), speed.item(last)) * pace
     if travel > 10 * noise:  # A drift that is singular at the start soon weakens.
         travel = min(travel, 10 * float(np.fmin.reduce(np.maximum(speed * pace, x - x[first])[first:])))
-    spread = max(noise, travel / 10) or 1e-3 * unit_of(probe.problem)
+    spread = max(noise, travel / 10) or 1e-3 * probe.unit
     pretended = (spread - noise) * (spread + noise) / pace
-    return distances(x, variance, speed, pace, pretended, spread + travel, first, last), spread, pretended
+    carried = np.minimum(0.1 * time * speed, spread + travel + np.abs(x - x[first]))
+    length = np.fmax(np.sqrt(time * (variance + pretended) + carried**2), 1e-30 * spread)
+    length[first : last + 1] = np.maximum(length[first : last + 1], (x[last] - x[first]) / 200)
+    swamped = speed**2 * time > SWAMPED**2 * variance
+    return length, pretended, bool(swamped[first] and swamped[last]) and math.isfinite(probe.problem.horizon)

@@ -1,0 +1,21 @@
+cimport cython
+
+from _freeboundary.numerics.spline cimport Spline
+
+
+cdef struct Instant:
+    double t
+    double left  # The time to the stretch's end, which keeps its digits where t does not.
+    double tick  # What edges are smooth functions of. Just after a date they move like the root of the time.
+
+
+@cython.final
+cdef class Clock:
+    cdef readonly double start, end, scale, grading
+    cdef readonly Py_ssize_t steps
+    cdef readonly Spline warp
+    cdef double span, bend, reach, swell
+
+    cdef double unwarped(self, double fraction) noexcept nogil
+    cdef Instant at(self, double fraction) noexcept nogil
+    cpdef double fraction(self, double t) noexcept nogil

@@ -1,0 +1,17 @@
+from collections.abc import Iterator
+from enum import IntEnum
+
+from freeboundary.arrays import Floats, Records
+
+class Field(IntEnum):
+    STATE = 0
+    GAIN = 1
+    VALUE = 2
+
+class Level:
+    cells: int
+    widest: int
+    steps: int
+    def times(self, events: bool = False) -> Floats: ...
+    def stretches_with_edges(self) -> set[int]: ...
+    def nodes(self) -> Iterator[tuple[float, Records]]: ...

@@ -1,6 +1,0 @@
-from collections.abc import Sequence
-
-from freeboundary.arrays import Floats
-
-def tabulate(x: Floats, y: Floats, foci: Floats) -> tuple[Floats, Floats]: ...
-def divide(x: Floats, measure: Floats, knots: Sequence[float], cells: int, split: int) -> Floats: ...

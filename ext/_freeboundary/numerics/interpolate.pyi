@@ -1,6 +1,0 @@
-from freeboundary.arrays import Floats
-
-def interpolate(nodes: Floats, values: Floats, at: Floats) -> Floats: ...
-def interpolate_moving(
-    phases: Floats, nodes: Floats, values: Floats, phase: Floats, at: Floats
-) -> Floats: ...

@@ -1,0 +1,1 @@
+cdef double locate(f, t, double low, double high) except? -1

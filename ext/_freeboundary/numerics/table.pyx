@@ -1,0 +1,224 @@
+"""A function of (t, x) as piecewise Chebyshev series, right to rounding, with its derivatives and corners.
+
+Time is cut into *slabs*, and each slab into *panels* by *joints*, which may move. A march asks a table for
+values wherever its nodes turn out to go, without the GIL; and no later change to the function affects it.
+"""
+
+cimport cython
+from libc.math cimport fabs, isnan
+
+from _freeboundary.numerics.chebyshev cimport clenshaw
+
+import numpy as np
+
+
+@cython.final
+@cython.auto_pickle(True)
+cdef class Table:
+    """`steady` says that it does not depend on time."""
+
+    def __init__(self, bint steady):
+        self.slabs, self.joints, self.numbers, self.steady = Buffer(), Buffer(), Buffer(), steady
+
+    def __call__(self, const double[::1] t, const double[::1] x, int derivative=0):
+        cdef Cursor cursor = Cursor(self)
+        cdef double[::1] out = np.empty(x.shape[0])
+        cdef Py_ssize_t i, panel
+        for i in range(x.shape[0]):
+            if not i or t[i] != t[i - 1]:
+                cursor.move_to(t[i])
+            panel = cursor.find(x[i])
+            if derivative < 2 and not isnan(cursor.joints[panel].slope):
+                out[i] = cursor.joints[panel].slope
+                out[i] = out[i] if derivative else out[i] * x[i] + cursor.joints[panel].intercept
+            else:
+                sum_panel(cursor.panel(panel), derivative, &x[i], 1, &out[i])
+        return out.base
+
+    def column(self, const double[::1] t, double x):
+        """At rising times and one x. Where no joint moves, that is one series in time for each slab."""
+        cdef Cursor cursor = Cursor(self)
+        cdef double[::1] out = np.empty(t.shape[0])
+        cdef double[TERMS] series
+        cdef Py_ssize_t first = 0, stop, row, index
+        cdef const Joint* joint
+        cdef const double* terms
+        cdef double margin
+        while first < t.shape[0]:
+            cursor.move_to(t[first])
+            index, stop = cursor.find(x), first + 1
+            joint = cursor.joints + index
+            if cursor.slab.moves:
+                out[first] = cursor.at(x, x, 0)
+            else:
+                while stop < t.shape[0] and t[stop] < cursor.slab.end:
+                    stop += 1
+                margin = inset(cursor.panels[index].low, cursor.panels[index].high)
+                for row in range(joint.rows):
+                    terms = <double*> self.numbers.data + joint.series + row * (joint.degree + 1)
+                    clenshaw(terms, joint.degree, cursor.panels[index].low + margin,
+                             cursor.panels[index].high - margin, &x, 1, series + row)
+                margin = time_inset(cursor.slab.start, cursor.slab.end)
+                clenshaw(series, joint.rows - 1, cursor.slab.start + margin, cursor.slab.end - margin,
+                         &t[first], stop - first, &out[first])
+            first = stop
+        return out.base
+
+    def row(self, double t, const double[::1] x):
+        """At one time and rising x."""
+        cdef Cursor cursor = Cursor(self)
+        cdef double[::1] out = np.empty(x.shape[0])
+        cursor.move_to(t)
+        cursor.fill(&x[0], x.shape[0], x[0], x[x.shape[0] - 1], &out[0])
+        return out.base
+
+    def panels(self):
+        """A record of each panel, in the middle of its slab."""
+        cdef Cursor cursor = Cursor(self)
+        cdef const Slab* slabs = <Slab*> self.slabs.data
+        cdef Py_ssize_t k, i
+        records = []
+        for k in range(<Py_ssize_t> (self.slabs.used // sizeof(Slab))):
+            cursor.move_to((slabs[k].start + slabs[k].end) / 2)
+            for i in range(cursor.count):
+                records.append((
+                    slabs[k].start, slabs[k].end, slabs[k].degree, cursor.panels[i].low,
+                    cursor.panels[i].high, cursor.joints[i].degree, cursor.joints[i].size,
+                    cursor.joints[i].time_noise))
+        return np.array(records, PANEL)
+
+
+PANEL = np.dtype([
+    (name, float) for name in ("start", "end", "time_degree", "low", "high", "degree", "size", "noise")])
+
+
+cdef void _differentiate(const double* series, Py_ssize_t degree, double scale, double* out) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(degree - 1, -1, -1):
+        out[k] = 2 * (k + 1) * scale * series[k + 1] + (out[k + 2] if k + 2 < degree else 0)
+    out[0] /= 2
+
+
+cdef void sum_panel(const Panel* panel, int derivative, const double* x, Py_ssize_t count,
+                    double* out) noexcept nogil:
+    cdef double margin = inset(panel.low, panel.high), constant
+    cdef Py_ssize_t i
+    if panel.degrees[derivative] > 0:
+        clenshaw(panel.series[derivative], panel.degrees[derivative], panel.low + margin, panel.high - margin,
+                 x, count, out)
+    else:
+        constant = 0 if panel.degrees[derivative] else panel.series[derivative][0]
+        for i in range(count):
+            out[i] = constant
+
+
+@cython.final
+cdef class Cursor:
+    """A table at one time. Past its ends, the first and last panels go on."""
+
+    def __init__(self, Table table):
+        self.table, self.storage = table, Buffer()
+
+    cdef int move_to(self, double t) except -1 nogil:
+        if self.slab != NULL and self.table.steady:
+            return 0
+        cdef const Slab* slabs = <Slab*> self.table.slabs.data
+        cdef Py_ssize_t low = 0, high = self.table.slabs.used // sizeof(Slab), middle, i, k
+        while high - low > 1:
+            middle = (low + high) // 2
+            low, high = (middle, high) if slabs[middle].start <= t else (low, middle)
+        self.slab, self.count = slabs + low, slabs[low].joints - 1
+        self.joints = <Joint*> self.table.joints.data + self.slab.first
+        self.panels = <Panel*> self.storage.reserve(self.slab.joints * sizeof(Panel))
+
+        cdef double scale = 0, u = 0, place, speed
+        if self.slab.degree:
+            scale = 2 / (self.slab.end - self.slab.start - 2 * time_inset(self.slab.start, self.slab.end))
+            u = ((t - self.slab.start) - (self.slab.end - t)) * scale / 2
+        cdef double* power = self.powers[0]
+        cdef double* rate = self.powers[1]
+        power[0], power[1], rate[0], rate[1] = 1, u, 0, scale
+        for k in range(2, self.slab.degree + 1):
+            power[k] = 2 * u * power[k - 1] - power[k - 2]
+            rate[k] = 2 * scale * power[k - 1] + 2 * u * rate[k - 1] - rate[k - 2]
+        cdef const double* path
+        for i in range(self.slab.joints):
+            path, place, speed = <double*> self.table.numbers.data + self.joints[i].path, 0, 0
+            for k in range(self.joints[i].path_degree + 1):
+                place, speed = place + path[k] * power[k], speed + path[k] * rate[k]
+            self.panels[i].low, self.panels[i].low_speed, self.panels[i].ready = place, speed, False
+            if i:
+                self.panels[i - 1].high, self.panels[i - 1].high_speed = place, speed
+        return 0
+
+    cdef Panel* panel(self, Py_ssize_t index) noexcept nogil:
+        """Most panels are never asked for, so each is summed over time on first use."""
+        cdef Panel* panel = self.panels + index
+        if panel.ready:
+            return panel
+        cdef const Joint* joint = self.joints + index
+        cdef const double* terms = <double*> self.table.numbers.data + joint.series
+        cdef Py_ssize_t degree = joint.degree, row, k
+        cdef double scale = 2 / (panel.high - panel.low - 2 * inset(panel.low, panel.high))
+        cdef double speed = (panel.high_speed + panel.low_speed) / 2, spread = panel.high_speed - speed
+        cdef double* in_time = panel.series[IN_TIME]
+        for k in range(degree + 1):
+            panel.series[0][k], in_time[k] = terms[k], 0
+        for row in range(1, joint.rows):
+            for k in range(degree + 1):
+                panel.series[0][k] += self.powers[0][row] * terms[row * (degree + 1) + k]
+                in_time[k] += self.powers[1][row] * terms[row * (degree + 1) + k]
+        panel.degrees[0], panel.noises[0] = degree, joint.noise
+        for k in range(1, 3):
+            panel.degrees[k] = max(degree - k, -1)
+            panel.noises[k] = panel.noises[k - 1] * scale * degree * degree / (2 * k - 1) * (degree >= k)
+            if degree >= k:
+                _differentiate(panel.series[k - 1], degree - k + 1, scale, panel.series[k])
+        for k in range(degree if speed or spread else 0):  # The series in time follows the panel's motion.
+            in_time[k] -= speed * panel.series[1][k]
+            in_time[k + 1] -= spread * panel.series[1][k] / 2
+            in_time[k - 1 if k else 1] -= spread * panel.series[1][k] / 2
+        panel.degrees[IN_TIME] = degree if joint.rows > 1 or speed or spread else -1
+        panel.noises[IN_TIME] = (fabs(speed) + fabs(spread)) * panel.noises[1] + (
+            joint.time_noise * (joint.rows - 1) ** 2 * self.powers[1][1] if joint.rows > 1 else 0)
+        panel.ready = True
+        return panel
+
+    cdef Py_ssize_t find(self, double x) noexcept nogil:
+        cdef Py_ssize_t low = 0, high = self.count, middle
+        while high - low > 1:
+            middle = (low + high) // 2
+            low, high = (middle, high) if self.panels[middle].low <= x else (low, middle)
+        return low
+
+    cdef double at(self, double x, double inside, int derivative) noexcept nogil:
+        """At x, by the panel that holds the nearby point `inside`."""
+        cdef double value
+        sum_panel(self.panel(self.find(inside)), derivative, &x, 1, &value)
+        return value
+
+    cdef double step(self, Py_ssize_t joint, int derivative) noexcept nogil:
+        """The rise of a derivative across an inner joint."""
+        cdef double below, above
+        sum_panel(self.panel(joint - 1), derivative, &self.panels[joint].low, 1, &below)
+        sum_panel(self.panel(joint), derivative, &self.panels[joint].low, 1, &above)
+        return above - below
+
+    cdef Py_ssize_t run(self, Py_ssize_t index, const double* x, Py_ssize_t count, double top) noexcept nogil:
+        """How many of the rising x belong to a panel. One that holds `top` takes all."""
+        cdef Py_ssize_t taken = 0
+        if index == self.count - 1 or self.panels[index].high > top:
+            return count
+        while taken < count and x[taken] < self.panels[index].high:
+            taken += 1
+        return taken
+
+    cdef void fill(self, const double* x, Py_ssize_t count, double bottom, double top,
+                   double* out) noexcept nogil:
+        """At rising x, by the panels from the one that holds `bottom` to the one that holds `top`."""
+        cdef Py_ssize_t index = self.find(bottom), taken
+        while count:
+            taken = self.run(index, x, count, top)
+            if taken:
+                sum_panel(self.panel(index), 0, x, taken, out)
+            x, out, count, index = x + taken, out + taken, count - taken, index + 1

@@ -1,0 +1,55 @@
+"""How far out to cut time and the states. With no horizon there is a sequence of ever further cuts."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from freeboundary.methods.finite_difference.stopping.cuts import Effort
+from freeboundary.methods.finite_difference.stopping.probe import Probe
+from freeboundary.methods.finite_difference.stopping.structure import Structure
+
+LEAST_DEPTH = 16
+FARTHEST = (1e12, 1e18, 1e24)
+"""The cuts of each effort, in units, where the chance of getting there never falls enough."""
+PROMISED_FADE = 1e-3
+"""Where coefficients go on changing, the solution covers the times until the stakes fall this far..."""
+PROMISED_PACES = 128
+"""...or else this many paces."""
+FURTHER = 1e3
+"""Each effort waits until the stakes have fallen by this factor more, or else waits this factor longer."""
+
+
+def first_look(probe: Probe) -> Effort:
+    horizon = (
+        min(probe.problem.horizon, PROMISED_PACES * probe.pace)
+        if math.isinf(probe.problem.horizon)
+        else probe.problem.horizon
+    )
+    return Effort(horizon, horizon, 0, FARTHEST[0])
+
+
+def efforts(probe: Probe, structure: Structure, tol: float) -> Iterator[Effort]:
+    horizon, depth = probe.problem.horizon, max(LEAST_DEPTH, math.log(100 / tol))
+    if math.isfinite(horizon):
+        yield Effort(horizon, horizon, depth, math.inf)
+    elif math.isfinite(structure.steady_from):
+        for farthest in FARTHEST:
+            yield Effort(horizon, horizon, depth, farthest)
+    else:
+        last = _faded(probe, PROMISED_FADE, 0, PROMISED_PACES * probe.pace)
+        for effort, farthest in enumerate(FARTHEST):
+            share = PROMISED_FADE * (tol / 10) ** 1.5 / FURTHER**effort
+            yield Effort(
+                _faded(probe, share, 2 * last, last * FURTHER ** (effort + 1)), last, depth, farthest
+            )
+
+
+def _faded(probe: Probe, share: float, least: float, otherwise: float) -> float:
+    """The time after which the discounted stakes near the start stay below this share of their peak."""
+    t, near = probe.t, probe.near
+    payoff, running = (np.abs(probe.fields[name][:, near]).max(axis=1) for name in ("payoff", "running"))
+    discount = probe.fields["discount"][:, near].min(axis=1) * np.diff(probe.ticks)
+    stakes = np.log(payoff + running * (t + probe.pace)) - (np.cumsum(discount) - discount)
+    alive = np.flatnonzero(~(stakes < np.fmax.reduce(stakes) + math.log(share)))
+    return otherwise if alive[-1] == t.size - 1 else max(probe.ticks.item(alive[-1] + 1), least)
