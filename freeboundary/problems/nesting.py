@@ -5,9 +5,10 @@ that was not solved must neither raise nor be made up. So the function is called
 opposite signs in its place, and any result that changes is unknown.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -21,24 +22,34 @@ class Unsolved(ValueError):
 
 
 @dataclass
-class Placeholder:
-    """What a solution gives for the states that it did not solve."""
+class Nesting:
+    """What the solver tells the solutions inside a function that it calls, and what they tell it."""
 
-    number: float
-    used: bool = False
+    frozen: bool = False
+    """Whether they are to stand still at t = 0, so that the function's own dates can be seen."""
+    placeholder: float = VAST
+    """What they give for the states that they did not solve."""
+    unsolved: bool = False
+    tol: float = 0.0
+    """The loosest of theirs; 0 if there are none."""
+    dates: list[float] = field(default_factory=list)
+    """Theirs, counted from the earliest time at which they were asked."""
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        token = nesting.set(self)
+        try:
+            yield
+        finally:
+            nesting.reset(token)
+
+    def call(self, function: Callable[[], Floats]) -> Floats:
+        with self.applied():
+            result = function()
+            if not self.unsolved:
+                return result
+            self.placeholder = -VAST
+            return np.where(result == function(), result, np.nan)
 
 
-placeholder: ContextVar[Placeholder | None] = ContextVar("placeholder", default=None)
-
-
-def nan_where_unsolved(function: Callable[[], Floats]) -> Floats:
-    given = Placeholder(VAST)
-    token = placeholder.set(given)
-    try:
-        result = function()
-        if not given.used:
-            return result
-        given.number = -VAST
-        return np.where(result == function(), result, np.nan)
-    finally:
-        placeholder.reset(token)
+nesting: ContextVar[Nesting | None] = ContextVar("nesting", default=None)

@@ -13,7 +13,7 @@ from freeboundary import checks
 from freeboundary.arrays import Floats
 from freeboundary.problems import dates
 from freeboundary.problems.dates import Jump
-from freeboundary.problems.nesting import Unsolved, nan_where_unsolved
+from freeboundary.problems.nesting import Nesting, Unsolved
 
 Coefficient = float | Callable[[Floats, Floats], ArrayLike]
 COEFFICIENTS = ("volatility", "drift", "discount", "running", "payoff")
@@ -113,12 +113,12 @@ class StoppingProblem:
         """What the objective is multiplied by to make it one to maximise."""
         return -1.0 if self.minimize else 1.0
 
-    def sample(self, name: str, t: Floats, x: Floats) -> Floats:
+    def sample(self, name: str, t: Floats, x: Floats, nesting: Nesting | None = None) -> Floats:
         """A coefficient at two-dimensional t and x. Axes along which it was not computed have length 1."""
         coefficient = getattr(self, name)
         if not callable(coefficient):
             return np.array(coefficient, ndmin=2)
-        return nan_where_unsolved(lambda: self._call(name, t, x))
+        return (nesting or Nesting()).call(lambda: self._call(name, t, x))
 
     def _call(self, name: str, t: Floats, x: Floats) -> Floats:
         try:

@@ -10,7 +10,7 @@ from freeboundary import checks
 from freeboundary.arrays import Floats
 from freeboundary.methods.results import Grid, StoppingResult
 from freeboundary.plots.stopping import draw_stopping_sets
-from freeboundary.problems.nesting import Unsolved, placeholder
+from freeboundary.problems.nesting import Unsolved, nesting
 from freeboundary.problems.stopping import StoppingProblem
 from freeboundary.solutions.base import Solution
 from freeboundary.tables import Table
@@ -49,19 +49,23 @@ class StoppingSolution(Solution[StoppingProblem, StoppingResult]):
     def value(self, t: ArrayLike, state: ArrayLike, derivative: int = 0) -> Floats:
         """The value, or its first or second derivative in the state. `t` and `state` broadcast."""
         checks.one_of("derivative", derivative, (0, 1, 2))
-        given = placeholder.get()
-        times, states = self._times(t), np.asarray(state, float) if given else checks.floats("state", state)
+        outer = nesting.get()
+        times, states = self._times(t), np.asarray(state, float) if outer else checks.floats("state", state)
+        if outer and times.size:
+            outer.tol = max(outer.tol, self.tol or self.error.value)
+            outer.dates += [date - times.min() for date in self.dates if times.min() < date < times.max()]
+            times = np.zeros(times.shape) if outer.frozen else times
         both = np.empty((2, *np.broadcast(times, states).shape))
         both[0], both[1] = times, states
         times, states = both.reshape(2, -1)
         # Another problem weighs each state by its chance, so it may also use those that are less accurate.
-        low, high = self.result.meshed_range if given else self.solved_range
+        low, high = self.result.meshed_range if outer else self.solved_range
         if not states.size or (low <= states.min() and states.max() <= high):
             return self.result.value(times, states, int(derivative)).reshape(both.shape[1:])[()]
         known = (low <= states) & (states <= high)
-        if not given:
+        if not outer:
             self._refuse(states[~known][0])
-        values, given.used = np.full(states.size, given.number), True
+        values, outer.unsolved = np.full(states.size, outer.placeholder), True
         values[known] = self.result.value(times[known], states[known], int(derivative))
         return values.reshape(both.shape[1:])[()]
 

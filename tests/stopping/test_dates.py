@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import freeboundary as fb
+from tests.stopping import schedules
 from tests.stopping.known import INF, black_scholes
 from tests.stopping.rows import QUARTERS, STRUCTURE, call, put
 
@@ -143,3 +144,8 @@ def test_the_gallery_and_its_solutions_survive_plain_pickle(problem, right):
     assert "value" in repr(solution)
     assert solution.grid.value.shape == solution.grid.contact.shape
     assert solution.table()["t"][0] == 0
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_schedules_are_worth_the_same_declared_or_hidden(seed):
+    assert schedules.excess(seed, 1e-4) <= 1

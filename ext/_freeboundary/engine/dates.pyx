@@ -27,6 +27,7 @@ cdef struct Sample:
 
 cdef struct Cache:
     double faint  # Values below this may be a grid's error in a thin tail.
+    double least  # No value is known better than if it were this large.
     Py_ssize_t mark
     Span* span
     Polynomial local
@@ -45,13 +46,14 @@ cdef Sample _sample(Equation later, Mesh old, Equation equation, double place, C
     if cache.span != NULL:
         gain += max(old.read(cache.span, cache.span.gain, &cache.local, after),
                     0.0 if later.plays[<int> STOP] else -INFINITY)
-    if equation.plays[<int> STOP] and gain <= 0:
+    cdef double tie = equation.tie * (fabs(reference) + cache.least) + cache.faint if equation.tie else 0
+    if equation.plays[<int> STOP] and gain <= -tie:
         return Sample(place, 0, -gain * (fabs(reference) - gain > cache.faint), STOP, mark)
     if equation.plays[<int> OPPOSE]:
         ceiling = equation.payoff(OPPOSE, state) - reference
         if gain >= ceiling - ROUNDING * fabs(ceiling):
             return Sample(place, ceiling, gain - ceiling, OPPOSE, mark)
-    return Sample(place, gain, 0, WAIT, mark)
+    return Sample(place, max(gain, 0.0) if equation.plays[<int> STOP] else gain, 0, WAIT, mark)
 
 
 cdef int cross(Equation later, Mesh old, Equation equation, Mesh mesh, double typical,
@@ -64,7 +66,7 @@ cdef int cross(Equation later, Mesh old, Equation equation, Mesh mesh, double ty
     cdef Py_ssize_t i, k, cells = mesh.cells
     cdef Span* span
     cdef double inset, sharpest = INFINITY
-    cache.mark, cache.faint = -1, typical / (cells * cells)
+    cache.mark, cache.faint, cache.least = -1, typical / (cells * cells), typical / 10
     mesh.outline.begin(equation, WAIT)
     for i in range(1, mesh.outline.count - 1):  # The value is smooth on the payoff's corners.
         if equation.corners[i - 1].jump[<int> STOP] or equation.corners[i - 1].bend[<int> STOP]:
@@ -116,14 +118,26 @@ cdef int _trace(Equation later, Mesh old, Equation equation, Outline outline, Py
             else:
                 here, matters = middle, matters or middle.excess > negligible
         if beyond.move != here.move or beyond.place >= top:
+            goal = beyond.place
+            if equation.tie and goal < top and STOP in (here.move, beyond.move):
+                goal = _through_tie(later, old, equation, here if here.move == STOP else beyond,
+                                    -1 if here.move == STOP else 1, cache)
             if here.move != WAIT and matters:
-                outline.paint(equation, start, beyond.place, here.move)
-            start, matters = beyond.place, False
+                outline.paint(equation, start, goal, here.move)
+            start, matters = goal, False
         if beyond.mark != here.mark:
             _inherit(equation, outline, old.outline.marks + max(here.mark, beyond.mark), beyond.place)
         if beyond.place >= top:
             return 0
         here = beyond
+
+
+cdef double _through_tie(Equation later, Mesh old, Equation equation, Sample edge, int inward,
+                         Cache* cache) noexcept nogil:
+    """Where the excess would reach 0 if it went on falling as it does at the edge of a tie."""
+    cdef double step = inward * sqrt(equation.tie) / 10
+    cdef Sample inside = _sample(later, old, equation, edge.place + step, cache)
+    return edge.place - step * (edge.excess / max(inside.excess - edge.excess, edge.excess / 10, 1e-300))
 
 
 cdef int _inherit(Equation equation, Outline outline, const Mark* old, double place) except -1 nogil:

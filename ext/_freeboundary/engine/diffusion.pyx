@@ -60,6 +60,7 @@ cdef class Diffusion(Equation):
          self.low_payoff, self.high_payoff) = [None if table is None else Cursor(table) for table in tables]
         self.varying = not all([table is None or table.steady for table in tables])
         self.plays[<int> STOP], self.plays[<int> OPPOSE] = self.own is not None, self.opposed is not None
+        self.tie = 0 if self.own is None else self.own.table.tie
         self.corner_storage = Buffer()
 
     cdef int move_to(self, double t) except -1 nogil:

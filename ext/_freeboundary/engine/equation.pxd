@@ -67,6 +67,8 @@ cdef class Equation:
     cdef double low, high
     # The states between which boundaries are held to the tolerance.
     cdef double watched[2]
+    # The share of the payoff within which stopping and waiting tie, since the payoff is no more accurate.
+    cdef double tie
     cdef End ends[2]
     # Whether each player may stop.
     cdef bint plays[2]

@@ -17,15 +17,16 @@ cdef double OPENING = 2
 
 cdef int sow(Equation equation, Outline outline, Mesh probe, double dt) except -1 nogil:
     """Open a waiting interval on each seed. `probe` is a spare mesh with one span."""
-    cdef Py_ssize_t span = 0
+    # A source that is all noise has seeds at every scale, so a step opens no more than its nodes could show.
+    cdef Py_ssize_t span = 0, most = outline.count * (2 + probe.cells)
     cdef double sown_to = -INFINITY
-    while span < outline.count - 1:
+    while span < outline.count - 1 and most:
         if outline.marks[span].above == WAIT or outline.marks[span + 1].place <= sown_to:
             span += 1
         elif (_open_beside(equation, outline, span, ABOVE, dt)
               or _open_beside(equation, outline, span, BELOW, dt)
               or (not equation.connected and _open_within(equation, outline, span, probe))):
-            span = max(span - 1, 0)
+            span, most = max(span - 1, 0), most - 1
         else:
             sown_to = outline.marks[span + 1].place
     return 0

@@ -53,6 +53,9 @@ cdef struct Panel:
 cdef class Table:
     cdef Buffer slabs, joints, numbers
     cdef readonly bint steady
+    # If it is another solution's value: the share by which it may be wrong, of itself or of `typical`.
+    cdef double tie, typical
+    cdef double duration
 
 
 @cython.final

@@ -11,6 +11,8 @@ from _freeboundary.numerics.chebyshev cimport clenshaw
 
 import numpy as np
 
+cdef double ROUNDING = 1e-11
+
 
 @cython.final
 @cython.auto_pickle(True)
@@ -181,6 +183,12 @@ cdef class Cursor:
         panel.degrees[IN_TIME] = degree if joint.rows > 1 or speed or spread else -1
         panel.noises[IN_TIME] = (fabs(speed) + fabs(spread)) * panel.noises[1] + (
             joint.time_noise * (joint.rows - 1) ** 2 * self.powers[1][1] if joint.rows > 1 else 0)
+        # These bounds are loose. On more than rounding they would take real sources for ties.
+        for k in range(2, 4):
+            panel.noises[k] *= min(ROUNDING * joint.size / joint.noise, 1.0) if joint.size else 1
+        if self.table.tie:
+            panel.noises[0] = self.table.tie * max(joint.size, self.table.typical)
+            panel.noises[IN_TIME] = panel.noises[0] / self.table.duration if self.slab.degree else 0
         panel.ready = True
         return panel
 

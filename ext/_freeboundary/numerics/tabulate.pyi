@@ -6,5 +6,10 @@ from freeboundary.arrays import Floats
 class TooRough(Exception): ...
 
 def tabulate(
-    f: Callable[[Floats, Floats], Floats], start: float, end: float, joints: Floats, typical: float
+    f: Callable[[Floats, Floats], Floats],
+    start: float,
+    end: float,
+    joints: Floats,
+    typical: float,
+    rough: float = 0,
 ) -> tuple[Table, list[float]]: ...

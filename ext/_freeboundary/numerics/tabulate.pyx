@@ -6,7 +6,7 @@ one in single precision or another solution's value, shows it when halving stops
 
 cimport cython
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, NAN, ceil, fabs, isnan, log10, pow, round
+from libc.math cimport INFINITY, NAN, ceil, fabs, isnan, log10, pow, round, sqrt
 from libc.string cimport memcpy
 
 from _freeboundary.numerics.chebyshev cimport Basis, basis_of, chop, transform
@@ -30,6 +30,12 @@ cdef double FAINT = 1e-11
 cdef double THINNEST = 2e-15, THINNEST_FOR_BREAKS = 1e-7
 # Rounding is relative to a panel's size, so one whose halves differ by this factor is split.
 cdef double LOPSIDED = 5
+# A slope may be off by this many times the share of a function that is known to be noise.
+cdef double MISFIT = 100
+# A function that is known to be noisy is fitted down to this share of that noise, where it allows.
+cdef double QUIET = 1e-3
+# Its breaks are given up in slabs so short that they are excused this many times more noise.
+cdef double THINNEST_ROUGH = 30
 cdef double SLIVER = 1 / 16.0
 # A slab is first tried with few rows, which is enough for a table of daily values.
 cdef Basis FULL = basis_of(DEGREE, True), QUICK = basis_of(4, True), SINGLE = basis_of(0, False)
@@ -68,13 +74,14 @@ cdef list _between(const double[:, ::1] joints):
     return [_part(None, rows, &joints[i, 0], &joints[i + 1, 0]) for i in range(joints.shape[0] - 1)]
 
 
-def tabulate(f, double start, double end, joints, double typical):
+def tabulate(f, double start, double end, joints, double typical, double rough=0):
     """f takes a column of times and a matrix of x, and returns a matrix of finite values.
 
     `joints` are a first division of x, with both ends. Noise is harmless in values far below `typical`.
+    `rough` is a share of f that is known to be noise.
     Return the table, and the times at which f seems to jump.
     """
-    cdef Fitter fitter = Fitter(f, joints, typical, start, end)
+    cdef Fitter fitter = Fitter(f, joints, typical, rough, start, end)
     if start == end:
         fitter.store(fitter.row(start), start, end, &SINGLE)
     else:
@@ -85,15 +92,17 @@ def tabulate(f, double start, double end, joints, double typical):
 @cython.final
 cdef class Fitter:
     cdef object f, first_joints, last_joints
-    cdef double typical, duration
+    cdef double typical, duration, rough, excused
     cdef Table table
     cdef list leaps
     cdef set located
     cdef Py_ssize_t fitted
 
-    def __init__(self, f, joints, double typical, double start, double end):
+    def __init__(self, f, joints, double typical, double rough, double start, double end):
+        self.rough = self.excused = rough
         self.f, self.first_joints, self.last_joints, self.typical = f, joints, joints, typical
         self.table, self.leaps, self.duration, self.located = Table(start == end), [], end - start, set()
+        self.table.tie, self.table.typical, self.table.duration = MISFIT * rough, typical, end - start
 
     cdef list row(self, double t):
         cdef Piece below, above
@@ -117,6 +126,7 @@ cdef class Fitter:
         cdef double[TERMS] middle
         cdef Py_ssize_t rows = basis.degree + 1, row
         cdef list done = [], unresolved
+        cdef bint known_noise
         while pieces:
             self.fit(pieces, t, basis)
             unresolved, pieces = pieces, []
@@ -124,10 +134,15 @@ cdef class Fitter:
                 if piece.lopsided:
                     middle[0], piece.in_x = (piece.low[0] + piece.high[0]) / 2, INFINITY
                 elif piece.in_x:
-                    middle[0] = locate(self.f, t, piece.low[0], piece.high[0]) if rows == 1 else NAN
+                    known_noise = piece.in_x <= self.excused * max(piece.size, self.typical)
+                    middle[0] = NAN
+                    if rows == 1 and not known_noise:
+                        middle[0] = locate(self.f, t, piece.low[0], piece.high[0])
                     if not isnan(middle[0]):
                         piece.in_x = INFINITY
                         self.located.add(middle[0])
+                    elif known_noise and (rows > 1 or piece.in_x * STALLED > piece.before):
+                        piece.noise, piece.in_x = 8 * piece.in_x, 0
                     elif piece.stalled and (piece.twin.stalled or piece.in_x < FAINT * self.typical) or (
                             piece.high[0] - piece.low[0] < 1e-11 * fabs(piece.low[0])):
                         piece.noise, piece.in_x = 4 * piece.in_x, 0
@@ -184,6 +199,8 @@ cdef class Fitter:
                 piece.size += in_x[k]
                 lean += k * in_x[k] * fabs(piece.high[0] + piece.low[0]) / (piece.high[0] - piece.low[0])
             piece.noise = piece.time_noise = ROUNDING * (piece.size + lean / 4) + 1e-290
+            if self.excused and chop(in_x, DEGREE, piece.noise) > 2:
+                piece.noise = piece.time_noise = max(piece.noise, QUIET * self.excused * self.typical)
             for row in range(1, rows):
                 piece.time_noise += ROUNDING * row * in_time[row] * times[rows - 1, 0] / (
                     2 * (times[rows - 1, 0] - times[0, 0]))
@@ -204,19 +221,26 @@ cdef class Fitter:
     cdef int slab(self, double start, double end, double before) except -1:
         """Add the slabs from start to end. `before` is what their parent left unresolved in time."""
         cdef double left = INFINITY, middle = (start + end) / 2
-        pieces = self.split(_between(self.last_joints[:, None].repeat(QUICK.degree + 1, 1)),
-                            _times(start, end, &QUICK), &QUICK, 0) if before == INFINITY else None
+        # A short slab matters less, and near a date so do the few states at which it is rough.
+        self.excused = self.rough * sqrt(self.duration / (end - start))
+        pieces = None
+        if before == INFINITY and not self.rough:
+            pieces = self.split(_between(self.last_joints[:, None].repeat(QUICK.degree + 1, 1)),
+                                _times(start, end, &QUICK), &QUICK, 0)
         if pieces is not None and not self.unresolved_in_time(pieces, &QUICK):
             return self.store(pieces, start, end, &QUICK)
         t = _times(start, end, &FULL)
         if not self.table.slabs.used:
             self.last_joints = self.breaks(middle)[0]
-        pieces = self.split(_between(self.last_joints[:, None].repeat(TERMS, 1)), t, &FULL, 0)
+        # Noise would hide a faint break that moves, so a rough function's are followed while they can be.
+        if not self.rough or self.excused > THINNEST_ROUGH * self.rough:
+            pieces = self.split(_between(self.last_joints[:, None].repeat(TERMS, 1)), t, &FULL,
+                                SLAB_HALVINGS if self.rough else 0)
         if pieces is None and (joints := self.paths(t[:, 0])) is not None:
             pieces = self.split(_between(joints), t, &FULL, SLAB_HALVINGS)
         if pieces is not None:
             left = self.unresolved_in_time(pieces, &FULL)
-            if not left or self.is_noise(left, left / before):
+            if left <= self.excused or self.is_noise(left, left / before):
                 return self.store(pieces, start, end, &FULL)
         if end - start > THINNEST * max(end, 1e-3 * min(self.duration, 1.0)) and (
                 pieces is not None or end - start > THINNEST_FOR_BREAKS * min(self.duration, end)):
@@ -241,21 +265,26 @@ cdef class Fitter:
     cdef object paths(self, t):
         """Joints at each of the times t that follow the function's breaks, if those line up."""
         places, breaks = self.breaks(t[DEGREE // 2])
-        rows = [self.breaks(t[0])[1], self.breaks(t[DEGREE])[1]]
+        rows = [self.matched(t[0], breaks), self.matched(t[DEGREE], breaks)]
         if not len(rows[0]) == len(rows[1]) == len(breaks):
             return None
         if np.allclose(rows, breaks, rtol=1e-14, atol=0):
             self.last_joints = places
             return places[:, None].repeat(TERMS, 1)
-        rows[1:1] = [self.breaks(time)[1] for time in t[1:DEGREE]]
+        rows[1:1] = [self.matched(time, breaks) for time in t[1:DEGREE]]
         if any([len(row) != len(breaks) for row in rows]):
             return None
         # The other joints keep their places in proportion between the breaks.
         return np.array([np.interp(places, breaks, row) for row in rows]).T.copy()
 
+    cdef object matched(self, double t, expected):
+        """One row's breaks. Noise can add some, so of a rough function's only those expected are kept."""
+        found = self.breaks(t)[1]
+        return found[np.unique(np.abs(found - expected[:, None]).argmin(axis=1))] if self.rough else found
+
     cdef tuple breaks(self, double t):
         """One row's joints, and those of them that are breaks or ends."""
-        cdef Fitter row = Fitter(self.f, self.first_joints, self.typical, t, t)
+        cdef Fitter row = Fitter(self.f, self.first_joints, self.typical, self.rough, t, t)
         row.store(row.row(t), t, t, &SINGLE)
         self.fitted += row.fitted // TERMS
         cdef const Joint* joints = <Joint*> row.table.joints.data
@@ -319,6 +348,8 @@ cdef class Fitter:
                     for k in range(i - 1, i + 1):
                         width = cursor.panels[k].high - cursor.panels[k].low
                         noise += 8 * joints[k].time_noise * (2.0 * (joints[k].degree + 2)**2 / width)**order
+                        # Another solution's spans fit each other only to its own tol.
+                        noise += self.excused * max(joints[k].size, self.typical) * (MISFIT / width)**order
                     # A break that is placed slightly wrongly leaves a small one of the next lower order.
                     if order < 2:
                         noise += (1e-7 if order else 1e-11) * slack * fabs(cursor.step(i, order + 1))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from freeboundary.arrays import Floats
+from freeboundary.problems.nesting import Nesting
 from freeboundary.problems.stopping import StoppingProblem
 
 # Rungs in log(1 + distance): geometric near the origin, then even, out to a factor of 1e26.
@@ -37,6 +38,8 @@ class Probe:
     fields: dict[str, Floats]
     """Each has one row unless it depends on time."""
     dated: bool
+    nested: dict[str, Nesting]
+    """The coefficients that use other solutions."""
 
     @classmethod
     def of(cls, problem: StoppingProblem, dates: Floats) -> "Probe":
@@ -46,10 +49,12 @@ class Probe:
         if dates.size:
             ticks = np.union1d(ticks, dates[:: 1 + dates.size // MOST_TIMES])
         t, fields = (ticks[1:, None] + ticks[:-1, None]) / 2, {}
-        for name in problem.coefficients:
-            field = problem.sample(name, _asked_at(problem, name, t), x[None])
+        nestings = {name: Nesting() for name in problem.coefficients}
+        for name, nesting in nestings.items():
+            field = problem.sample(name, _asked_at(problem, name, t), x[None], nesting)
             fields[name] = field if field.shape[1] > 1 else field.repeat(x.size, 1)
-        return cls(problem, ticks, x, (first, last), fields, bool(dates.size))
+        nested = {name: nesting for name, nesting in nestings.items() if nesting.tol}
+        return cls(problem, ticks, x, (first, last), fields, bool(dates.size), nested)
 
     @cached_property
     def varying(self) -> list[str]:

@@ -34,13 +34,18 @@ class Reading:
     sign: float
 
     def value(self, t: Floats, x: Floats, derivative: int) -> Floats:
+        steps = t[1:] - t[:-1]
+        if np.count_nonzero(steps) > t.size / 16 and (steps < 0).any():  # Runs of one time are fastest.
+            order, values = t.argsort(), np.empty(t.size)
+            values[order] = self.value(t[order], x[order], derivative)
+            return values
         values, moves, stretches = self.limit.values(t, x, derivative, Field.VALUE)
-        if self.model.effort.horizon < math.inf:
+        if self.model.effort.horizon < math.inf and t.max(initial=0) >= self.model.effort.horizon:
             final = (t >= self.model.effort.horizon) & (stretches == 0)
             moves[final], values[final] = Move.STOP, 0
         on_table = np.flatnonzero(moves != Move.WAIT)
         keys = 2 * stretches[on_table] + (moves[on_table] == Move.OPPOSE)
-        for key in np.unique(keys).tolist() if keys.size else ():
+        for key in np.flatnonzero(np.bincount(keys)).tolist():
             tables, chosen = self.model.periods[key // 2].tables, on_table[keys == key]
             if table := tables.opponent if key % 2 else tables.payoff:
                 values[chosen] += table(t[chosen], x[chosen], derivative)

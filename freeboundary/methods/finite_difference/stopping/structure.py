@@ -11,6 +11,7 @@ from freeboundary.methods.finite_difference.stopping.probe import ENDLESS_TIMES,
 from freeboundary.methods.finite_difference.stopping.survey import Survey
 from freeboundary.numerics.breaks import find_breaks, named_points
 from freeboundary.problems.dates import SAME_TIME
+from freeboundary.problems.nesting import Nesting
 from freeboundary.problems.stopping import StoppingProblem
 
 DENSE = 2**17
@@ -59,7 +60,11 @@ def find_structure(probe: Probe, survey: Survey) -> Structure:
         t = _scan_times(problem, name)
         if t.size < SPARSE:  # It is asked only at dates.
             continue
-        scans[name] = scan = Scan(t, dense_states, _sampler(problem, name, dense_states)(t))
+        scan = Scan(t, dense_states, _sampler(problem, name, dense_states)(t))
+        if name in probe.nested:
+            found.append(np.array(probe.nested[name].dates) + probe.times(name, probe.t[:1]))
+        else:
+            scans[name] = scan
         # A coefficient whose terms cancel is all rounding, unless it is seen beside a size that matters.
         offset = survey.typical(probe, name, 0) if name in ("drift", "discount") else 0
         found.append(_dates(problem, name, scan, sparse_states, offset))
@@ -95,13 +100,18 @@ def _scan_times(problem: StoppingProblem, name: str) -> Floats:
 def _sampler(
     problem: StoppingProblem, name: str, states: Floats, offset: float = 0
 ) -> Callable[[Floats], Floats]:
-    return lambda t: problem.sample(name, t[None], states[:, None]) + np.full(t.shape, float(offset))
+    def sample(t: Floats) -> Floats:
+        values = problem.sample(name, t[None], states[:, None], Nesting(frozen=True))
+        return np.asarray(values + np.full(t.shape, float(offset)))
+
+    return sample
 
 
 def _dates(problem: StoppingProblem, name: str, scan: Scan, states: Floats, offset: float) -> Floats:
     t, function = scan.t, getattr(problem, name)
     what = f"{name}(t, x), as a function of t,"
-    named = named_points(lambda time: function(time[None], states[:, None]), t[0], t[-1])
+    with Nesting(frozen=True).applied():
+        named = named_points(lambda time: function(time[None], states[:, None]), t[0], t[-1])
     dense, sparse = _sampler(problem, name, scan.x, offset), t[:: DENSE // SPARSE]
     candidates = np.union1d(
         find_breaks(

@@ -21,6 +21,8 @@ CHECKED_STATES = 1400
 CHECKED_TIMES = 33
 MISSED = 1e-9
 """A table has missed something if a sample is off by this share of the function's size, beyond its noise."""
+NESTED_NOISE = 0.01
+"""Another solution's value is smooth to this share of its own `tol`."""
 MOST_CHECKS = 4
 PANEL_RUNGS = 8
 """The first panels span this many rungs, a factor of about 7."""
@@ -119,10 +121,8 @@ class Tabulator:
                 if a is None or b is None:
                     return False
                 first, second = a.row(t, self._compared), b.row(t, self._compared)
-                if (
-                    np.abs(first - second)
-                    > 1e-9 * (np.abs(first) + self._typical(name, 0.9 * t) + 1e-3 * self._typical(name, 0))
-                ).any():
+                size = np.abs(first) + self._typical(name, 0.9 * t) + 1e-3 * self._typical(name, 0)
+                if (np.abs(first - second) > (MISSED + self._roughness(name) / NESTED_NOISE) * size).any():
                     return False
         return True
 
@@ -133,7 +133,11 @@ class Tabulator:
         for table, typical in self._made.values():
             panels = table.panels()
             solved = (panels["high"] > low) & (panels["low"] < high)
-            yield panels[panels["size"] > np.where(solved, 1e-6, beyond) * typical]
+            # Another solution's thin layers beside its dates leave no trace in the source.
+            lasting = panels["end"] - panels["start"] >= (0.1 * self.probe.pace if self.probe.nested else 0)
+            yield panels[
+                (lasting | table.steady) & (panels["size"] > np.where(solved, 1e-6, beyond) * typical)
+            ]
 
     def noise(self) -> float:
         """Each panel's noise counts in proportion to its share of the states and times near the start."""
@@ -201,6 +205,10 @@ class Tabulator:
     def _typical(self, name: str, t: float) -> float:
         return self.survey.typical(self.probe, name, t)
 
+    def _roughness(self, name: str) -> float:
+        """The share of a function that is known to be noise."""
+        return NESTED_NOISE * self.probe.nested[name].tol if name in self.probe.nested else 0
+
     def _checked_fit(self, name: str, function: Function, start: float, end: float, typical: float) -> Table:
         t, x, joints = (
             (start + end) / 2 if end < math.inf else start + self.probe.pace,
@@ -210,7 +218,7 @@ class Tabulator:
         values = np.broadcast_to(function(np.full((1, 1), t), x[None]), (1, x.size))[0]
         for _ in range(MOST_CHECKS):
             table = self._fit(name, function, start, end, joints, typical)
-            runs = _misses(values, table.row(t, x), table, typical)
+            runs = _misses(values, table.row(t, x), table, typical, self._roughness(name) / NESTED_NOISE)
             if not runs:
                 break
             joints = np.union1d(joints, [x[worst] for _, worst, _ in runs])
@@ -243,10 +251,13 @@ class Tabulator:
                 start + min(margin, 2 * SAME_TIME * max(start, self.probe.pace)),
                 end - margin * (end < self.problem.horizon or name == "payoff"),
             )
+        rough = self._roughness(name)
         try:
-            table, leaps = tabulate(lambda t, x: _filled(function(t, x), x), start, end, joints, typical)
-        except TooRough as rough:
-            t, x = rough.args
+            table, leaps = tabulate(
+                lambda t, x: _filled(function(t, x), x), start, end, joints, typical, rough
+            )
+        except TooRough as error:
+            t, x = error.args
             raise ValueError(
                 f"{name} is too rough near t={t:g}, x={x:g}: it is random, or has too many corners or "
                 "swings; give one that is smooth between fewer breaks"
@@ -257,7 +268,7 @@ class Tabulator:
                 start < leap * (1 - 1e-9)
                 and leap * (1 + 1e-9) < end
                 and np.median(np.abs(after - before)[after != before][:99] if (after != before).any() else 0)
-                > 1e-7 * typical
+                > (1e-7 + rough / NESTED_NOISE) * typical
             ):
                 self.hidden.append(leap)
         return table
@@ -267,13 +278,15 @@ def _filled(values: Floats, x: Floats) -> Floats:
     return values if values.shape == x.shape else values + np.zeros(x.shape)
 
 
-def _misses(values: Floats, fitted: Floats, table: Table, typical: float) -> list[tuple[int, int, int]]:
+def _misses(
+    values: Floats, fitted: Floats, table: Table, typical: float, slack: float = 0
+) -> list[tuple[int, int, int]]:
     """The first, worst and last index of each run of samples that a table does not follow."""
     error, size = np.abs(values - fitted), np.abs(values) + max(typical, 1e-3 * np.abs(values).max())
     if not (error > MISSED * size).any():
         return []
     panels = table.panels()
     noise = np.minimum(panels["noise"] / np.maximum(panels["size"], typical), 1e-5).max()
-    missed = np.flatnonzero(error > MISSED * size + 8 * noise * size.max())
+    missed = np.flatnonzero(error > (MISSED + slack) * size + 8 * noise * size.max())
     runs = np.split(missed, np.flatnonzero(np.diff(missed) > 8) + 1) if missed.size else []
     return [(run[0], run[error[run].argmax()], run[-1]) for run in runs]

@@ -1,0 +1,35 @@
+cimport cython
+
+from _freeboundary.engine.level cimport Field, Post, Row
+from _freeboundary.numerics.buffer cimport Buffer
+from _freeboundary.numerics.interpolate cimport POINTS
+
+
+cdef enum:
+    MOST_LEVELS = 8
+
+
+cdef struct Blend:
+    # Rows of one level, with the weights that interpolate between them.
+    const Row* rows
+    Py_ssize_t count
+    double weights[POINTS]
+    bint sound
+    # That level's own.
+    Py_ssize_t cells
+    const Post* posts
+    const double* numbers
+
+
+@cython.final
+cdef class Snapshot:
+    cdef list levels
+    cdef const double[:, ::1] weights
+    cdef Blend blends[MOST_LEVELS]
+    cdef Buffer post_storage, number_storage, flags
+    cdef Post* posts
+    cdef Py_ssize_t depth, count, spans, nodes
+
+    cdef int take(self, Py_ssize_t stretch, double fraction, bint with_nodes) except -1
+    cdef void _extrapolate_posts(self) noexcept
+    cdef const double* line(self, Py_ssize_t span, Field field) noexcept

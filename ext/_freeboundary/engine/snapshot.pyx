@@ -1,0 +1,188 @@
+"""The solution at one time: levels read between their rows, and extrapolated to an infinitely fine grid.
+
+Levels are compared node for node: at the same fraction of a stretch's steps and of a span's cells. The
+boundaries are nodes, so the gain is extrapolated as well right beside them as anywhere else.
+"""
+
+cimport cython
+from libc.string cimport memcpy, memset
+
+from _freeboundary.engine.level cimport FIELDS, STATE, Level, row_count
+from _freeboundary.numerics.interpolate cimport lagrange, stencil
+from _freeboundary.numerics.simd cimport Input, Output, vectorised
+
+cdef enum:
+    # Fewer rows than this in a run interpolate too poorly to correct a finer level.
+    FEWEST_ROWS = 4
+    # So do the first few rows after a date.
+    SETTLING_ROWS = 3
+    # The flags of a line that is ready.
+    ORDERED = 1
+    DISORDERED = 2
+
+
+cdef inline bint _settled(const Row* rows, Py_ssize_t row) noexcept:
+    return rows[row].fraction > 0.5 or (
+        row >= SETTLING_ROWS and rows[row - SETTLING_ROWS].stretch == rows[row].stretch)
+
+
+cdef Blend _blend(Buffer kept, Py_ssize_t stretch, double fraction) noexcept:
+    cdef const Row* rows = <Row*> kept.data
+    cdef Py_ssize_t total = row_count(kept), low = -1, high = total - 1, middle, first, stop, i
+    cdef double[POINTS] fractions
+    cdef Blend blend
+    while high - low > 1:  # The first row at or past the fraction. Each stretch has one at 1.
+        middle = (low + high) // 2
+        if rows[middle].stretch < stretch or (
+                rows[middle].stretch == stretch and rows[middle].fraction < fraction - 1e-14):
+            low = middle
+        else:
+            high = middle
+    blend.rows, blend.count, blend.weights[0] = rows + high, 1, 1
+    blend.sound = rows[high].fraction <= fraction + 1e-14
+    if blend.sound or low < 0 or rows[low].stretch != stretch:
+        blend.sound = blend.sound and _settled(rows, high)
+        return blend
+    first, stop = low, high + 1
+    if rows[low].epoch != rows[high].epoch:
+        # Across an event, go on from the side with fewer marks, on which no span is closing.
+        first = low - 1 if rows[low].posts < rows[high].posts else high
+        stop, blend.rows = first + 2, rows + (low if first < low else high)
+        if first < 0 or stop > total or rows[first].epoch != rows[first + 1].epoch:
+            return blend
+    else:
+        while stop - first < POINTS:
+            i = stop - first
+            if first > 0 and rows[first - 1].epoch == rows[low].epoch:
+                first -= 1
+            if stop - first < POINTS and stop < total and rows[stop].epoch == rows[low].epoch:
+                stop += 1
+            if stop - first == i:
+                break
+        blend.sound = stop - first >= FEWEST_ROWS and _settled(rows, low)
+    blend.rows, blend.count = rows + first, stop - first
+    for i in range(blend.count):
+        fractions[i] = blend.rows[i].fraction
+    lagrange(fractions, blend.count, fraction, blend.weights)
+    return blend
+
+
+@cython.final
+cdef class Snapshot:
+    """`levels` and `weights` are a Limit's. Nodes are extrapolated only when their `line` is asked for."""
+
+    def __init__(self, list levels, weights):
+        self.levels, self.weights = levels[::-1], weights
+        self.nodes = (<Level> self.levels[0]).cells + 1
+        self.post_storage, self.number_storage, self.flags = Buffer(), Buffer(), Buffer()
+
+    cdef int take(self, Py_ssize_t stretch, double fraction, bint with_nodes) except -1:
+        """Use as many levels, from the finest on, as have the same marks there."""
+        cdef Level level
+        cdef Blend* blend
+        self.depth = 0
+        for level in self.levels:
+            blend = self.blends + self.depth
+            blend[0] = _blend(level.full_rows if with_nodes else level.rows, stretch, fraction)
+            blend.cells, blend.posts = level.cells, <Post*> level.posts.data
+            blend.numbers = <double*> level.numbers.data
+            if self.depth and not (self.blends[0].sound and blend.sound and _alike(blend, self.blends)):
+                break
+            self.depth += 1
+        self.count, self.spans = self.blends[0].rows.posts, self.blends[0].rows.spans
+        self.posts = <Post*> self.post_storage.reserve(self.count * sizeof(Post))
+        self._extrapolate_posts()
+        if with_nodes:
+            self.number_storage.reserve((FIELDS * self.spans + 3) * self.nodes * sizeof(double))
+            memset(self.flags.reserve(FIELDS * self.spans), 0, FIELDS * self.spans)
+        return 0
+
+    cdef void _extrapolate_posts(self) noexcept:
+        cdef const Blend* blend = self.blends
+        cdef Py_ssize_t d, j, i
+        cdef double change
+        memcpy(self.posts, blend.posts + blend.rows[blend.count // 2].first_post, self.count * sizeof(Post))
+        for i in range(1, self.count - 1):
+            change = 0
+            for d in range(self.depth):
+                blend = self.blends + d
+                for j in range(blend.count):
+                    change += self.weights[self.depth - 1, d] * blend.weights[j] * (
+                        blend.posts[blend.rows[j].first_post + i].state - self.posts[i].state)
+            self.posts[i].state += change
+        for i in range(1, self.count):
+            self.posts[i].state = max(self.posts[i].state, self.posts[i - 1].state)
+
+    cdef const double* line(self, Py_ssize_t span, Field field) noexcept:
+        """One field at each node of a waiting span. Ask for its states first."""
+        cdef Py_ssize_t index = FIELDS * span + field, nodes = self.nodes, d, j, i
+        cdef double* coarse = <double*> self.number_storage.data
+        cdef double* correction = coarse + nodes
+        cdef double* spare = correction + nodes
+        cdef double* fine = spare + (index + 1) * nodes
+        cdef const Blend* blend
+        cdef double weight = 0
+        if self.flags.data[index]:
+            return fine
+        # Differences between levels are small, so they are what is interpolated to the finer nodes.
+        for d in range(self.depth - 1, -1, -1):
+            blend = self.blends + d
+            memset(fine, 0, (blend.cells + 1) * sizeof(double))
+            for j in range(blend.count):
+                _add(blend.weights[j], blend.numbers + blend.rows[j].first_number + index * (blend.cells + 1),
+                     fine, blend.cells + 1)
+            if d == self.depth - 1:
+                memset(correction, 0, (blend.cells + 1) * sizeof(double))
+            else:
+                for i in range(blend.cells // 2 + 1):
+                    spare[i] = correction[i] + weight * (coarse[i] - fine[2 * i])
+                _halve(spare, blend.cells // 2, correction)
+            weight += self.weights[self.depth - 1, d]
+            memcpy(coarse, fine, (blend.cells + 1) * sizeof(double))
+        # A coarse level that has not begun to converge can disorder a short span. Its fields then stay raw.
+        if field != STATE:
+            _add(self.flags.data[index - field] == ORDERED, correction, fine, nodes)
+        self.flags.data[index] = ORDERED
+        if field == STATE:
+            _add(1, correction, fine, nodes)
+            for i in range(nodes - 1):
+                if not fine[i] < fine[i + 1]:
+                    self.flags.data[index] = DISORDERED
+                    return <double*> memcpy(fine, coarse, nodes * sizeof(double))
+        return fine
+
+
+cdef vectorised _add(double weight, Input terms, Output total, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        total[i] += weight * terms[i]
+
+
+cdef bint _alike(const Blend* one, const Blend* other) noexcept:
+    cdef const Post* first = one.posts + one.rows.first_post
+    cdef const Post* second = other.posts + other.rows.first_post
+    cdef Py_ssize_t i
+    if one.rows.posts != other.rows.posts:
+        return False
+    for i in range(one.rows.posts):
+        if first[i].kind != second[i].kind or first[i].above != second[i].above:
+            return False
+    return True
+
+
+cdef double[POINTS - 1][POINTS] MIDPOINTS
+cdef double[POINTS] WHOLE_NUMBERS = list(range(POINTS))
+for _cell in range(POINTS - 1):
+    lagrange(WHOLE_NUMBERS, POINTS, _cell + 0.5, MIDPOINTS[_cell])
+
+
+cdef void _halve(const double* coarse, Py_ssize_t cells, double* fine) noexcept:
+    """Interpolate to twice the cells. A level that is extrapolated has at least POINTS nodes in a span."""
+    cdef Py_ssize_t i, j, first
+    cdef double total
+    for i in range(cells):
+        first, total = stencil(i, cells + 1), 0
+        for j in range(POINTS):
+            total += MIDPOINTS[i - first][j] * coarse[first + j]
+        fine[2 * i], fine[2 * i + 1] = coarse[i], total
+    fine[2 * cells] = coarse[cells]
