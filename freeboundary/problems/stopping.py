@@ -17,6 +17,7 @@ from freeboundary.problems.nesting import Nesting, Unsolved
 
 Coefficient = float | Callable[[Floats, Floats], ArrayLike]
 COEFFICIENTS = ("volatility", "drift", "discount", "running", "payoff")
+OBJECTIVE = ("payoff", "opponent", "running")
 SIDES = ("low", "high")
 
 

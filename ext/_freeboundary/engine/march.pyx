@@ -31,6 +31,8 @@ cdef double LONG = 1e4, SETTLED = 1e-13
 # An edge leaps if it would cross more than this share of its span in a step of the coarsest level. A leap is
 # an event if it covers this share of the noise's spread.
 cdef double LEAP = 0.5
+# An edge that moves outwards makes a layer of its own once it has outrun about this many spreads of noise.
+cdef double SWEEPING = 4
 # The pilot's steps keep each edge this near to the parabola through its last three places, in layers.
 cdef double ROUGHNESS = 0.06
 # Its steps shrink by at most this much: at an event, which no step resolves; and elsewhere.
@@ -283,7 +285,7 @@ cdef class March:
         cdef Scales scales
         cdef End end
         cdef bint in_range = True
-        cdef double shortest
+        cdef double shortest, outward
         mark = self.step.mesh.outline.marks
         self.step.equation.expect(mark[1].place, mark[count - 2].place)
         for i in range(count):
@@ -298,7 +300,9 @@ cdef class March:
                 shortest = self.step.equation.shortest(mark.place)
                 mark.spread = max(sqrt(mark.variance + mark.added), shortest)
                 if mark.kind != GUIDE:
-                    mark.steepness = hypot(scales.steepness, 2 * mark.speed / scales.variance)
+                    outward = -mark.speed if mark.above == WAIT else mark.speed
+                    mark.steepness = max(2 * outward / scales.variance - SWEEPING / mark.spread, 0.0)
+                    mark.steepness = hypot(scales.steepness, mark.steepness)
                     if shortest:  # A layer that is too thin to matter needs no nodes.
                         shortest = max(self.tracker.accuracy / 10, shortest)
                         mark.steepness /= 1 + (mark.steepness * shortest) ** 2

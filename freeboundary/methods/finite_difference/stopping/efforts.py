@@ -26,7 +26,7 @@ def first_look(probe: Probe) -> Effort:
         if math.isinf(probe.problem.horizon)
         else probe.problem.horizon
     )
-    return Effort(horizon, horizon, 0, FARTHEST[0])
+    return Effort(horizon, horizon, 1, FARTHEST[0])
 
 
 def efforts(probe: Probe, structure: Structure, tol: float) -> Iterator[Effort]:

@@ -12,15 +12,16 @@ from freeboundary.methods.finite_difference.stopping.survey import Survey
 from freeboundary.numerics.breaks import find_breaks, named_points
 from freeboundary.problems.dates import SAME_TIME
 from freeboundary.problems.nesting import Nesting
-from freeboundary.problems.stopping import StoppingProblem
+from freeboundary.problems.stopping import OBJECTIVE, StoppingProblem
 
 DENSE = 2**17
 """Times in a dense scan: a feature cannot fall between two if it lasts 1e-5 of a finite horizon, or 1e-3 of
 its own time."""
 SPARSE = 2**9
 DENSE_STATES = np.array([-2.1, 0.13, 1.9])
+CANDIDATE_STATES = np.linspace(-5, 5, 200)
 SPARSE_STATES = np.linspace(-5, 5, 25) + 0.07
-"""In lengths from the start. They are not round, since corners in x usually are."""
+"""In deviations from the start. They are not round, since corners in x usually are."""
 UNCHANGED = 1e-14
 
 
@@ -54,12 +55,13 @@ def declared_dates(problem: StoppingProblem) -> Floats:
 
 
 def find_structure(probe: Probe, survey: Survey) -> Structure:
-    dense_states, sparse_states = survey.around_start(DENSE_STATES), survey.around_start(SPARSE_STATES)
+    sparse_states = survey.across(SPARSE_STATES)
     problem, found, scans, steady_from = probe.problem, [], {}, 0.0
     for name in probe.varying:
         t = _scan_times(problem, name)
         if t.size < SPARSE:  # It is asked only at dates.
             continue
+        dense_states = np.union1d(survey.across(DENSE_STATES), _liveliest(probe, survey, name, t[-1]))
         scan = Scan(t, dense_states, _sampler(problem, name, dense_states)(t))
         if name in probe.nested:
             found.append(np.array(probe.nested[name].dates) + probe.times(name, probe.t[:1]))
@@ -74,6 +76,16 @@ def find_structure(probe: Probe, survey: Survey) -> Structure:
     dates = merged(declared_dates(problem), np.concatenate([[], *found]), problem.horizon)
     last = dates.max(initial=0)
     return Structure(dates, scans, last if steady_from <= last else math.inf)
+
+
+def _liveliest(probe: Probe, survey: Survey, name: str, last: float) -> Floats:
+    """Where a payoff or a reward is most likely to show a change. It may be zero at all the other states."""
+    if name not in OBJECTIVE:
+        return np.zeros(0)
+    x = survey.across(CANDIDATE_STATES)
+    t = probe.times(name, np.append(probe.t[:: 1 + probe.t.size // 16], last))
+    size = np.abs(probe.problem.sample(name, t[:, None], x[None], Nesting(frozen=True))).max(axis=0)
+    return np.asarray(x[[np.nan_to_num(size * np.exp(-(CANDIDATE_STATES**2) / 2)).argmax()]])
 
 
 def merged(dates: Floats, more: Floats, horizon: float) -> Floats:

@@ -12,6 +12,8 @@ from freeboundary.methods.finite_difference.stopping.probe import Probe
 
 SWAMPED = 3
 """The deviations that the drift must cover, in the process's own time, for kinks to be followed."""
+FARTHEST_SCALE = 30
+"""The most lengths that count as one deviation. With no horizon the solved range can be vast."""
 EASY_GROWTH = 20
 """Grids have fat tails, so stakes that grow by more e-folds than this before a cut need finer ones."""
 
@@ -56,6 +58,13 @@ class Survey(NamedTuple):
         """The solved states that are nearest to so many lengths below or above the start."""
         x = np.interp(lengths + self.start_width * (lengths > 0), self.y, self.x)
         return np.asarray(x.clip(max(self.solved[0], self.x[1]), min(self.solved[1], self.x[-2])))
+
+    def across(self, deviations: Floats) -> Floats:
+        """As `around_start`, on a scale that puts the ends of the solved range at no more than 5."""
+        low, high = np.interp(self.solved, self.x, self.y) - [0, self.start_width]
+        return self.around_start(
+            deviations * np.clip(np.where(deviations < 0, -low, high) / 5, 1, FARTHEST_SCALE)
+        )
 
     def typical(self, probe: Probe, name: str, t: float) -> float:
         """A size of a coefficient near the start, beside which its own rounding does not matter."""

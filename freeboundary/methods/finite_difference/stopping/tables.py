@@ -15,6 +15,7 @@ from freeboundary.methods.finite_difference.stopping.probe import Probe
 from freeboundary.methods.finite_difference.stopping.structure import Structure
 from freeboundary.methods.finite_difference.stopping.survey import Survey
 from freeboundary.problems.dates import SAME_TIME
+from freeboundary.problems.stopping import OBJECTIVE
 
 CHECKED_STATES = 1400
 """Over the solved range, these are less than a hundredth of a deviation apart."""
@@ -26,7 +27,6 @@ NESTED_NOISE = 0.01
 MOST_CHECKS = 4
 PANEL_RUNGS = 8
 """The first panels span this many rungs, a factor of about 7."""
-OBJECTIVE = ("payoff", "opponent", "running")
 Function = Callable[[Floats, Floats], Floats]
 
 
