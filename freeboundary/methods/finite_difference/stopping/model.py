@@ -137,6 +137,8 @@ def _clock(
     clock = Clock(start, end, scale, grading, steps)
     # The coefficients next to a date are left to the grading.
     busy = slab[(slab["time_degree"] > TERMS_PER_STEP) & (slab["start"] < end - 0.005 * (end - start))]
+    if not busy.size:
+        return clock
     busy = np.unique(np.array([busy["start"], busy["end"], busy["time_degree"]]), axis=1)
     last, first = np.vectorize(clock.fraction, otypes=[float])(busy[:2])
     wanted, usual = (last - first) * TERMS_PER_STEP / busy[2], 1 / (PILOT * steps)

@@ -23,6 +23,7 @@ CANDIDATE_STATES = np.linspace(-5, 5, 200)
 SPARSE_STATES = np.linspace(-5, 5, 25) + 0.07
 """In deviations from the start. They are not round, since corners in x usually are."""
 UNCHANGED = 1e-14
+IN_TIME = "{}(t, x), as a function of t,"
 
 
 class Scan(NamedTuple):
@@ -121,15 +122,15 @@ def _sampler(
 
 def _dates(problem: StoppingProblem, name: str, scan: Scan, states: Floats, offset: float) -> Floats:
     t, function = scan.t, getattr(problem, name)
-    what = f"{name}(t, x), as a function of t,"
+    what = IN_TIME.format(name)
     with Nesting(frozen=True).applied():
         named = named_points(lambda time: function(time[None], states[:, None]), t[0], t[-1])
-    dense, sparse = _sampler(problem, name, scan.x, offset), t[:: DENSE // SPARSE]
+    sparse, elsewhere = t[:: DENSE // SPARSE], _sampler(problem, name, states, offset)
+    if _is_product(scan.values) and _is_product(_sampler(problem, name, np.append(scan.x, states))(sparse)):
+        row = [np.abs(scan.values).max(axis=1).argmax()]  # Every state has the same dates.
+        return _dense_breaks(problem, name, Scan(t, scan.x[row], scan.values[row]), named, offset)
     candidates = np.union1d(
-        find_breaks(
-            lambda times: scan.values + offset if times.size == t.size else dense(times), t, named, what
-        ).at,
-        find_breaks(_sampler(problem, name, states, offset), sparse, named, what).at,
+        _dense_breaks(problem, name, scan, named, offset), find_breaks(elsewhere, sparse, named, what).at
     )
     if len(scan.values) == 1 or not candidates.size:
         return candidates
@@ -140,3 +141,23 @@ def _dates(problem: StoppingProblem, name: str, scan: Scan, states: Floats, offs
     )
     again = find_breaks(_sampler(problem, name, shifted, offset), sparse, candidates, what).at
     return candidates[np.isin(candidates, again)]
+
+
+def _dense_breaks(problem: StoppingProblem, name: str, scan: Scan, named: Floats, offset: float) -> Floats:
+    sample = _sampler(problem, name, scan.x, offset)
+    return find_breaks(
+        lambda t: scan.values + offset if t.size == scan.t.size else sample(t),
+        scan.t,
+        named,
+        IN_TIME.format(name),
+    ).at
+
+
+def _is_product(values: Floats) -> bool:
+    """Whether the rows are multiples of one."""
+    row, column = np.unravel_index(np.abs(values).argmax(), values.shape)
+    factors = values[:, column] / (values[row, column] or 1)
+    return all(
+        (np.abs(other - factor * values[row]) <= UNCHANGED * np.abs(other)).all()
+        for other, factor in zip(values, factors, strict=True)
+    )
