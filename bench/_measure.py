@@ -42,6 +42,16 @@ def yardstick(n: int = 800) -> float:
     return seconds(lambda: policy_iteration(heights, n, 1))
 
 
+@cache
+def rival() -> float:
+    """R: the seconds in which a solver for the standard test alone gets its boundaries to about 1e-4."""
+    from bench._peers import bell, tailored
+
+    heights = bell(1600)
+    tailored(bell(10), 10, 3)
+    return seconds(lambda: tailored(heights, 200, 3))
+
+
 def output(name: str) -> Path:
     """Where to save a result."""
     folder = Path("out/bench")

@@ -14,13 +14,14 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+import matplotlib.pyplot as plt
 import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.special import logit
 
 import freeboundary as fb
 from bench import _peers
-from bench._measure import seconds, yardstick
+from bench._measure import output, seconds, yardstick
 from bench._peers import policy_iteration, tailored, textbook_psor
 from bench._solving import STANDARD, errors, solve_row, solve_seconds
 
@@ -33,6 +34,7 @@ OMEGAS, STOPS = (1.75, 1.8, 1.85, 1.9, 1.93, 1.96), (1e-5, 1e-6, 1e-7, 1e-8, 1e-
 DEFAULT, PLAIN, BY_TOL = "freeboundary", "freeboundary, PSOR(predictor=False)", "freeboundary, tol=1e-4"
 POLICY, PSOR, PETSC = "policy iteration (numba)", "textbook PSOR (numba)", "PETSc vinewtonrsls"
 TAILORED, RICHARDSON = "a solver for this test alone (numba)", ", with a Richardson step"
+INTEGRAL = "freeboundary, integral equations"
 bell = cache(_peers.bell)
 
 
@@ -78,6 +80,10 @@ def _tailored(n, steps):
     return tailored(bell(n), steps, CUBIC)
 
 
+def _tailored_risk(n, steps):
+    return _tailored(n, steps)[0]
+
+
 def _boundary_error(solved):
     _, lower = solved
     curve = CubicSpline(np.arange(1, lower.size + 1) / lower.size, lower)
@@ -117,7 +123,7 @@ def at_equal_error():
         DEFAULT: _fastest(partial(_ours, fb.PSOR())),
         PLAIN: _fastest(partial(_ours, fb.PSOR(predictor=False))),
     }
-    for name, risk in ((POLICY, _policy), (TAILORED, lambda *grid: _tailored(*grid)[0])):
+    for name, risk in ((POLICY, _policy), (TAILORED, _tailored_risk)):
         runs |= {name: _fastest(risk), name + RICHARDSON: _fastest(_extrapolated(risk))}
     grids = list(_grids(lambda *grid: _risk_error(_policy(*grid)), RISK_ERROR))
     runs[PSOR] = min(_psor(*grid, CUBIC, STOPS) for grid in grids[:4])
@@ -140,6 +146,51 @@ def on_one_grid():
     return runs
 
 
+def _curves():
+    """Each solver's runs from rough to accurate, by the error of the boundaries and of the risk."""
+    curves = {"boundary error": {}, "risk error": {}}
+    for name, method, tightest in (DEFAULT, None, 8), (INTEGRAL, fb.IntegralEquation(), 9):
+        for tol in 10.0 ** -np.arange(3, tightest + 1):
+            took = solve_seconds(STANDARD, method, tol, 0.05)
+            for measure, error in errors(STANDARD, method, tol).items():
+                curves[measure].setdefault(name, []).append(Run(took, error, f"tol={tol:g}"))
+    for measure, name, solve, error, sizes in (
+        ("boundary error", TAILORED, _tailored, _boundary_error, 200 * 2 ** np.arange(7)),
+        (
+            "risk error",
+            TAILORED + RICHARDSON,
+            _extrapolated(_tailored_risk),
+            _risk_error,
+            48 * 2 ** np.arange(7),
+        ),
+        ("risk error", POLICY + RICHARDSON, _extrapolated(_policy), _risk_error, 48 * 2 ** np.arange(6)),
+    ):
+        curves[measure][name] = [
+            Run(seconds(partial(solve, n, n // 4), 0.05), error(solve(n, n // 4)), f"{n} by {n // 4}")
+            for n in sizes
+        ]
+    return curves
+
+
+def _work_precision():
+    curves, colours, rows = _curves(), {DEFAULT: "C0", INTEGRAL: "C9", POLICY + RICHARDSON: "C2"}, []
+    figure, axes = plt.subplots(1, 2, figsize=(9, 4), sharey=True, layout="constrained")
+    for ax, (measure, solvers) in zip(axes, curves.items(), strict=True):
+        for name, runs in solvers.items():
+            took, error, _ = zip(*runs, strict=True)
+            ax.loglog(error, 1e3 * np.array(took), "o-", label=name, color=colours.get(name, "C1"))
+            rows += [
+                {"measure": measure, "solver": name, "ms": 1e3 * s, "error": e, "settings": how}
+                for s, e, how in runs
+            ]
+        ax.set_xlabel(measure)
+        ax.invert_xaxis()
+        ax.legend(fontsize=7, loc="upper left")
+    axes[0].set_ylabel("time (ms)")
+    figure.savefig(output("work-precision.png"), dpi=100)
+    return fb.Table.from_records(rows, "Work against precision", 3, {"error": ".1e"})
+
+
 def _table(runs, title):
     ours = next(iter(runs.values())).seconds
     rows = [
@@ -154,4 +205,5 @@ def run():
     yield _table(at_equal_error(), f"The risk to {RISK_ERROR:g}{missing}")
     boundaries = _fastest(_tailored, _boundary_error, BOUNDARY_ERROR)
     yield _table({BY_TOL: _by_tol("boundary error"), TAILORED: boundaries}, "The boundaries to 1e-4")
+    yield _work_precision()
     yield _table(on_one_grid(), f"The risk on {N} by {N}{missing}")

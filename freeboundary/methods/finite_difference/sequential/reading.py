@@ -47,6 +47,7 @@ class TestGauge:
 
     def boundaries(self, limits: Sequence[Limit]) -> Readings:
         window, t = self.window, limits[-1].levels[-1].times()
+        t = np.append(t[::2], t[-1])  # The rows that the level before lacks, so its interpolation counts.
         # Finite limits at t = 0 rest on the earliest times.
         early = window.start < window.first and Reading(self.test, window, limits[-1]).finite_at_zero
         t = np.append(window.last, t[(t < window.last) & (t >= (window.start if early else window.first))])

@@ -18,7 +18,7 @@ from freeboundary.numerics.refinement import refine
 from freeboundary.problems.losses import kink_loss, stopping_loss
 from freeboundary.problems.standard import StandardTest
 
-FEWEST_CELLS = 8
+FEWEST_CELLS = 10
 CELLS_PER_LOG_ODDS = 2.0
 STEPS_PER_E_FOLD = 1.0
 """These three size the coarsest level."""

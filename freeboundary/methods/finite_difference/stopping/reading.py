@@ -156,7 +156,8 @@ class StoppingGauge:
             if start < clock.end < math.inf and length > 0:
                 end = min(clock.end - UNPROMISED * length, last)
                 t = rows[rows.searchsorted(start) : rows.searchsorted(end)]
-                t = np.append(t[:: 1 + t.size // MOST_TIMES], end)
+                # Mostly the rows that the level before lacks, so that its interpolation counts.
+                t = np.concatenate([[start], t[1 :: 2 * (1 + t.size // MOST_TIMES)], [end]])
                 seen = events[
                     events.searchsorted(start) : events.searchsorted(clock.end - UNPROMISED * length / 2)
                 ]

@@ -31,8 +31,8 @@ from freeboundary.methods.results import ErrorEstimate, StoppingResult, Work
 from freeboundary.numerics.refinement import ConvergenceError
 from freeboundary.problems.stopping import StoppingProblem
 
-FEWEST_CELLS = 8
-CELLS_PER_PLACE = 0.8
+FEWEST_CELLS = 12
+CELLS_PER_PLACE = 1.2
 """These two size a span on the coarsest level."""
 ROUGHLY, ROUGH_NODE_STEPS = 0.01, 4_000_000
 """Two efforts must agree to this tolerance, within this much work, before either is solved in earnest."""
