@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import scipy.special  # noqa: F401
 
 from freeboundary.lcp import solve_lcp
-from freeboundary.methods.finite_difference.method import CrankNicolson
-from freeboundary.methods.finite_difference.psor import PSOR
+from freeboundary.methods.finite_difference.complementarity import PSOR, Penalty, PolicyIteration, Projection
+from freeboundary.methods.finite_difference.method import TRBDF2, CrankNicolson, Implicit
 from freeboundary.methods.protocol import Method
 from freeboundary.methods.results import ConvergenceError, ErrorEstimate, SequentialResult, Work
 from freeboundary.priors.discrete import Discrete
@@ -42,19 +42,24 @@ if TYPE_CHECKING:
 
 __all__ = [
     "PSOR",
+    "TRBDF2",
     "ConvergenceError",
     "CountRecursion",
     "CrankNicolson",
     "Discrete",
     "ErrorEstimate",
     "Gamma",
+    "Implicit",
     "IntegralEquation",
     "Method",
     "Mixture",
     "Monitor",
     "Normal",
+    "Penalty",
     "PoissonSolution",
     "PoissonTest",
+    "PolicyIteration",
+    "Projection",
     "Recursion",
     "Rule",
     "SequentialResult",

@@ -1,14 +1,13 @@
-"""The projected SOR solver by itself, for a tridiagonal linear complementarity problem."""
+"""The complementarity solvers by themselves, for any tridiagonal matrix."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from _freeboundary.engine.lcp import Tridiagonal
 from freeboundary import checks
 from freeboundary.arrays import Floats
-from freeboundary.methods.finite_difference.psor import PSOR
+from freeboundary.methods.finite_difference.complementarity import COMPILED, PSOR, Solver, call, check_solver
 from freeboundary.methods.results import ConvergenceError
 
 DEFAULT_METHOD = PSOR()
@@ -28,20 +27,23 @@ def solve_lcp(
     upper: ArrayLike | None = None,
     *,
     x0: ArrayLike | None = None,
-    method: PSOR = DEFAULT_METHOD,
+    method: Solver = DEFAULT_METHOD,
 ) -> LCPSolution:
     """Find x within the bounds such that matrix @ x - rhs is 0 off them, >= 0 on `lower` and <= 0 on `upper`.
 
     `matrix` is tridiagonal, dense or scipy sparse. It must have a positive diagonal that dominates after some
     scaling of the columns, as in any nonsingular M-matrix or positive definite one; there is then exactly one
     solution. The bounds are numbers or arrays, and may be infinite. `x0` is a first guess.
+
+    `method` is `PSOR()`, `PolicyIteration()`, `Penalty()`, `Projection()` or a function of
+    (matrix, rhs, lower, upper, x0), which is given a sparse matrix and four arrays.
     """
-    if not isinstance(method, PSOR):
-        raise TypeError(f"method must be a PSOR(...), not {method!r:.60}")
+    check_solver("method", method)
     below, diagonal, above = _bands(matrix)
     size = diagonal.size
     left, right = _couplings(below, diagonal, above)
-    source = _vector("rhs", rhs, size) / diagonal
+    rhs = _vector("rhs", rhs, size)
+    source = rhs / diagonal
     low = _vector("lower", -np.inf if lower is None else lower, size, infinite=True)
     high = _vector("upper", np.inf if upper is None else upper, size, infinite=True)
     if (crossed := np.flatnonzero((low > high) | (low == np.inf) | (high == -np.inf))).size:
@@ -51,17 +53,22 @@ def solve_lcp(
         )
     start = _vector("x0", 0 if x0 is None else x0, size).clip(low, high)
 
-    omega, predictor = method.settings
-    if not omega and (left[1:] * right[:-1] < 0).any():
-        omega = 1.0  # Jacobi's eigenvalues may then be complex, and over-relaxation may diverge.
-    solver = Tridiagonal(omega, predictor)
-    x, converged = solver.solve_arrays(left, right, source, low, high, start)
-    if not (converged and np.isfinite(x).all()):
-        raise ConvergenceError(
-            f"projected SOR did not converge in {solver.sweeps} sweeps; use PSOR(omega=1), with its predictor"
-        )
+    if isinstance(method, COMPILED):
+        if isinstance(method, PSOR) and not method.omega and (left[1:] * right[:-1] < 0).any():
+            # Jacobi's eigenvalues may then be complex, and over-relaxation may diverge.
+            method = PSOR(1, method.predicts)
+        solver = method.kernel()
+        x, converged = solver.solve_arrays(left, right, source, low, high, start)
+        sweeps = solver.sweeps
+        if not (converged and np.isfinite(x).all()):
+            raise ConvergenceError(
+                f"{type(method).__name__} did not converge in {sweeps} sweeps; "
+                "use PSOR(omega=1, predictor=True)"
+            )
+    else:
+        x, sweeps = call(method, (below, diagonal, above), rhs, low, high, start), 0
     free = source + left * np.roll(x, 1) + right * np.roll(x, -1)
-    return LCPSolution(x, float(np.abs(x - free.clip(low, high)).max()), solver.sweeps)
+    return LCPSolution(x, float(np.abs(x - free.clip(low, high)).max()), sweeps)
 
 
 def _bands(matrix: Any) -> tuple[Floats, Floats, Floats]:

@@ -4,10 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from freeboundary.arrays import Floats
+from freeboundary.methods.grid import Grid as Grid
 from freeboundary.numerics.refinement import ConvergenceError as ConvergenceError
 
 
@@ -29,6 +27,10 @@ class Work(NamedTuple):
     sweeps: int = 0
 
 
+Effort = Callable[[], list[tuple[float, int, float]]]
+"""Gives the time, sweeps and residual of each step of the finest grid, latest first."""
+
+
 @dataclass(frozen=True)
 class SequentialResult:
     """A solved `StandardTest`, in the log-odds and probability of its `decision` filter."""
@@ -42,19 +44,9 @@ class SequentialResult:
     estimate: Callable[[], ErrorEstimate]
     """Free after a solve to a tolerance; for a grid given by hand it costs further solves."""
     work: Work
-
-
-class Grid(NamedTuple):
-    """The finest grid's own numbers, with a row for each time and a column for each node.
-
-    A fitted mesh has nodes only where one waits, and on the marks between. A short row repeats its last node.
-    """
-
-    t: Floats
-    x: Floats
-    """One row for all times if the mesh is fixed."""
-    value: Floats
-    contact: NDArray[np.bool_]
+    grid: Callable[[], Grid] | None = None
+    """In that probability, if the method has one."""
+    effort: Effort | None = None
 
 
 @dataclass(frozen=True)
@@ -82,3 +74,4 @@ class StoppingResult:
     """Errors are relative to the value or to this, whichever is larger."""
     estimate: Callable[[], ErrorEstimate]
     work: Work
+    effort: Effort | None = None

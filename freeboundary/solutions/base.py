@@ -53,6 +53,17 @@ class Solution(Summarised, Generic[ProblemT, ResultT]):
     def work(self) -> Work:
         return self.result.work
 
+    @property
+    def steps(self) -> Table:
+        """For each step of the finest grid, in the order taken: its `t`, `sweeps` and `residual`.
+
+        The residual is the most by which the last projected sweep moved a node.
+        """
+        if (effort := getattr(self.result, "effort", None)) is None:
+            raise AttributeError("this solution has no steps to list; only finite differences take them")
+        columns = zip(("t", "sweeps", "residual"), zip(*effort(), strict=True), strict=True)
+        return Table(dict(columns), "The complementarity solver's work", formats={"residual": ".1e"})
+
     @abstractmethod
     def headline(self) -> tuple[str, float]:
         """The name and value of the one number that sweeps and convergence studies follow."""

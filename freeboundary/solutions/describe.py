@@ -13,7 +13,7 @@ def describe(value: object) -> str:
         arguments = []
         for name, parameter in inspect.signature(type(value)).parameters.items():
             text = describe(getattr(value, name))
-            if text != describe(parameter.default) and not text.endswith("()"):
+            if text != describe(parameter.default):
                 arguments.append(f"{name}={text}")
         return f"{type(value).__name__}({', '.join(arguments)})"
     if isinstance(value, tuple | np.ndarray):

@@ -1,5 +1,6 @@
 """The optimal rule of a sequential test, in the user's units."""
 
+import dataclasses
 import math
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,6 +10,7 @@ from scipy.special import expit, logit
 
 from freeboundary import checks
 from freeboundary.arrays import Floats
+from freeboundary.methods.grid import Grid
 from freeboundary.methods.protocol import Method
 from freeboundary.methods.results import ErrorEstimate, SequentialResult, Work
 from freeboundary.plots.boundaries import MOST_LOOKS_MARKED, draw_boundaries, draw_value
@@ -51,6 +53,16 @@ class SequentialSolution(Solution[SequentialTest, SequentialResult]):
     def risk(self) -> float:
         """The Bayes risk: the least expected total of waiting cost and loss."""
         return float(self.result.risk)
+
+    @property
+    def grid(self) -> Grid:
+        """The times, nodes in π, values and contact set of the finest grid, before extrapolation.
+
+        Under a linear loss, π and the value are those of the prior reweighted by |B - threshold|.
+        """
+        if self.result.grid is None:
+            raise AttributeError("this solution has no grid; only finite differences solve on one")
+        return dataclasses.replace(self.result.grid(), start=float(expit(kink_of(self.problem))))
 
     @property
     def asymptotes(self) -> tuple[float, float] | None:

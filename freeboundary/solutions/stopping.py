@@ -1,5 +1,6 @@
 """The value and the stopping set of a `StoppingProblem`."""
 
+import dataclasses
 import math
 from typing import TYPE_CHECKING, NoReturn
 
@@ -39,7 +40,7 @@ class StoppingSolution(Solution[StoppingProblem, StoppingResult]):
     @property
     def grid(self) -> Grid:
         """The times, nodes, values and contact set of the finest grid, before extrapolation."""
-        return self.result.grid()
+        return dataclasses.replace(self.result.grid(), start=sum(self.problem.starts) / 2)
 
     @property
     def dates(self) -> tuple[float, ...]:

@@ -15,6 +15,8 @@ cdef class Clock:
     suits a problem whose pace falls like 1/t. The map is the same for any number of steps, so levels nest.
     A `warp` moves the fractions first.
 
+    With an infinite `scale` the time left is exactly the fraction to the power `grading`.
+
     With an infinite end nothing depends on time. The clock then counts a time that starts at `scale` and
     grows until the solution has settled; `grading` is the longest step.
     """
@@ -23,7 +25,7 @@ cdef class Clock:
                  Spline warp=None):
         self.start, self.end, self.scale, self.grading = start, end, scale, grading
         self.steps, self.warp = steps, warp
-        if start < end < INFINITY:
+        if start < end < INFINITY and scale < INFINITY:
             self.span = log1p((end - start) / (start + scale))
             self.swell = SWELL / (1 + self.span / 4) if grading > 1 else 1e-9
             self.bend = 1 + self.span / 2
@@ -43,7 +45,11 @@ cdef class Clock:
     cdef Instant at(self, double fraction) noexcept nogil:
         if fraction >= 1:
             return Instant(self.start, self.end - self.start, sqrt(self.span))
-        cdef double y = sinh(self.swell * self.unwarped(fraction)) / sinh(self.swell)
+        cdef double y
+        if self.scale == INFINITY:
+            y = (self.end - self.start) * pow(fraction, self.grading)
+            return Instant(self.end - y, y, 0)
+        y = sinh(self.swell * self.unwarped(fraction)) / sinh(self.swell)
         y = self.reach * pow(y, self.grading)
         y = self.bend * expm1(log1p(y) / self.grading)
         return Instant(self.start + (self.start + self.scale) * expm1(self.span - y),
@@ -52,6 +58,8 @@ cdef class Clock:
     cpdef double fraction(self, double t) noexcept nogil:
         if not self.start < t or self.end == INFINITY:
             return 1
+        if self.scale == INFINITY:
+            return pow(max(self.end - t, 0.0) / (self.end - self.start), 1 / self.grading)
         cdef double y = log1p(max(self.end - t, 0.0) / (t + self.scale))
         cdef double even = pow(expm1(self.grading * log1p(y / self.bend)) / self.reach, 1 / self.grading)
         even = asinh(even * sinh(self.swell)) / self.swell

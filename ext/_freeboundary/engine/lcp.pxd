@@ -17,7 +17,11 @@ cdef class Tridiagonal:
 
     cdef double omega
     cdef bint predictor
+    # Whether it finds the solution itself, so that rows which are sure to be in contact may be left out.
+    cdef bint exact
     cdef readonly long long sweeps, direct_solves
+    # The largest move in the last projected sweep.
+    cdef double residual
 
     cdef Py_ssize_t unchecked
     cdef Buffer storage
@@ -26,7 +30,9 @@ cdef class Tridiagonal:
     cdef double* colours
 
     cdef int resize(self, Py_ssize_t size) except -1 nogil
-    cdef int solve(self) except -1 nogil
+    cdef int solve(self, Py_ssize_t first, Py_ssize_t stop) except -1 nogil
+    cdef Py_ssize_t _certify(self, Py_ssize_t first, Py_ssize_t stop) noexcept nogil
+    cdef int _iterate_policy(self, Py_ssize_t first, Py_ssize_t stop, bint hastened) except -1 nogil
     cdef void _solve_free_runs(self, Py_ssize_t first, Py_ssize_t stop) noexcept nogil
     cdef void _release(self, Py_ssize_t first, Py_ssize_t stop, Py_ssize_t step) noexcept nogil
     cdef double _amplification(self, Py_ssize_t first, Py_ssize_t stop, bint balanced) noexcept nogil

@@ -1,7 +1,7 @@
 """Projected SOR for a tridiagonal complementarity problem whose rows are scaled to a unit diagonal."""
 
 from libc.math cimport INFINITY, fabs, sqrt
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from _freeboundary.numerics.interrupt cimport allow_interrupt
@@ -62,7 +62,7 @@ cdef vectorised _eliminate(
 cdef vectorised _project(
     Input left, Input right, Input source, Input lower, Input upper, Input trial,
     Output x, Output push, Py_ssize_t first, Py_ssize_t stop, double accuracy, double noise,
-    Py_ssize_t* moved,
+    Py_ssize_t* moved, double* residual,
 ) noexcept nogil:
     """One projected sweep from `trial` to `x`; `moved` counts the nodes that it changed noticeably.
 
@@ -70,15 +70,21 @@ cdef vectorised _project(
     `noise` is the rounding that spreads from the bulk, which excuses a little more.
     """
     cdef Py_ssize_t i, count = 0
-    cdef double a, b, free, held, terms
+    cdef double a, b, free, held, terms, move
+    cdef int64_t bits, largest = 0  # Sizes compare as their bits do, and a maximum of integers vectorises.
     for i in range(first, stop):
         a, b = left[i] * trial[i - 1], right[i] * trial[i + 1]
         free = source[i] + a + b
         held = min(max(free, lower[i]), upper[i])
         x[i], push[i] = held, held - free
         terms = fabs(source[i]) + fabs(a) + fabs(b)
-        count += not fabs(held - trial[i]) <= accuracy * terms + min(noise, 1e-9 * terms) + NEGLIGIBLE
+        move = fabs(held - trial[i])
+        count += not move <= accuracy * terms + min(noise, 1e-9 * terms) + NEGLIGIBLE
+        memcpy(&bits, &move, 8)
+        largest = max(largest, bits)
     moved[0] = count
+    bits = largest
+    memcpy(residual, &bits, 8)
 
 
 cdef vectorised _relax_colour(
@@ -124,8 +130,8 @@ cdef bint _only_ties_moved(
 cdef class Tridiagonal:
     """`omega` of 0 means that each solve chooses its own."""
 
-    def __init__(self, double omega, bint predictor):
-        self.omega, self.predictor, self.storage = omega, predictor, Buffer()
+    def __init__(self, double omega=0, bint predictor=True):
+        self.omega, self.predictor, self.exact, self.storage = omega, predictor, True, Buffer()
 
     cdef int resize(self, Py_ssize_t size) except -1 nogil:
         """Make room for a problem of this size. If that is a new size, everything is cleared."""
@@ -140,27 +146,38 @@ cdef class Tridiagonal:
         self.colours = rows + 9 * width
         return 0
 
-    cdef int solve(self) except -1 nogil:
-        """Return whether it converged."""
+    cdef int solve(self, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
+        """Solve these rows, and return whether that converged."""
+        cdef bint predicted = self.predictor and self._iterate_policy(first, stop, True)
+        return (predicted and not self.omega) or self._relax(first, stop) or predicted
+
+    cdef Py_ssize_t _certify(self, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
+        """Sweep once from `trial`, which gives the contact set. Return how many nodes moved."""
+        cdef Py_ssize_t moved
+        _project(self.left, self.right, self.source, self.lower, self.upper, self.trial,
+                 self.x, self.push, first, stop, 25 * ROUNDING, 0, &moved, &self.residual)
+        self.sweeps += 1
+        return moved
+
+    cdef int _iterate_policy(self, Py_ssize_t first, Py_ssize_t stop, bint hastened) except -1 nogil:
+        """Solve directly on the contact set and correct it, until it stands. Return whether it came to."""
         cdef uint64_t before, contact = 0
-        cdef Py_ssize_t moved, attempt, first = 0, stop = self.size
-        # On an M-matrix each pass corrects the contact set by a node or more, so this bound is enough.
-        for attempt in range(stop - first + 2 if self.predictor else 0):
-            if attempt > 1:
+        cdef Py_ssize_t attempt
+        # On an M-matrix each pass corrects the contact set by a node or more, at each of the two bounds.
+        for attempt in range((1 if hastened else 2) * (stop - first) + 2):
+            if hastened and attempt > 1:
                 self._release(first, stop, 1)
                 self._release(stop - 1, first - 1, -1)
             self._solve_free_runs(first, stop)
-            _project(self.left, self.right, self.source, self.lower, self.upper, self.trial,
-                     self.x, self.push, first, stop, 25 * ROUNDING, 0, &moved)
-            self.sweeps += 1
-            if not moved or (attempt > PATIENCE and _only_ties_moved(self.trial, self.x, first, stop)):
+            if not self._certify(first, stop) or (
+                    attempt > PATIENCE and _only_ties_moved(self.trial, self.x, first, stop)):
                 return True
             # If the contact set stands, only the rounding of an ill-conditioned solve has moved.
-            before, contact = contact, _fingerprint(self.push, stop)
+            before, contact = contact, _fingerprint(self.push + first, stop - first)
             if attempt and contact == before:
                 return True
             allow_interrupt(&self.unchecked, stop - first)
-        return self._relax(first, stop)
+        return False
 
     cdef void _solve_free_runs(self, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
         """Set `trial` to the bounds on the predicted contact set, and solve exactly between."""
@@ -274,7 +291,7 @@ cdef class Tridiagonal:
                 self.trial[first + i] = (black if i & 1 else red)[i >> 1]
                 largest = max(largest, fabs(self.trial[first + i]))
             _project(self.left, self.right, self.source, self.lower, self.upper, self.trial,
-                     self.x, self.push, first, stop, accuracy, ROUNDING * largest, &moved)
+                     self.x, self.push, first, stop, accuracy, ROUNDING * largest, &moved, &self.residual)
             self.sweeps += batch + 1
             if not moved:
                 return True
@@ -296,6 +313,6 @@ cdef class Tridiagonal:
                 self.lower[i], self.upper[i], self.x[i] = lower[i], upper[i], start[i]
                 # A first guess that rests on a bound predicts contact there.
                 self.push[i] = <int> (start[i] <= lower[i]) - <int> (start[i] >= upper[i])
-            converged = self.solve()
+            converged = self.solve(0, self.size)
             memcpy(&x[0], self.x, self.size * sizeof(double))
         return x.base, converged

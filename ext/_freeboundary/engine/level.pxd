@@ -31,6 +31,10 @@ cdef struct Row:
     Py_ssize_t posts
     Py_ssize_t spans
     Py_ssize_t first_number  # Each waiting span has cells + 1 numbers for each field.
+    # The complementarity solver's sweeps in the step that led here, and the most that it left unsolved.
+    long long sweeps
+    double residual
+    bint stepped  # A date has a row, but no step.
     bint event  # Whether marks were born, died or leapt in the step that led here.
 
 
@@ -39,6 +43,7 @@ cdef class Level:
     cdef readonly Py_ssize_t cells, widest, steps
     cdef Buffer rows, full_rows, posts, numbers
 
+    cdef int note(self, Row row) except -1 nogil
     cdef int record(self, Mesh mesh, Row row, bint with_nodes) except -1 nogil
 
 

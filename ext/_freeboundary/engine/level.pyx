@@ -22,13 +22,17 @@ cdef class Level:
         self.cells = cells
         self.rows, self.full_rows, self.posts, self.numbers = Buffer(), Buffer(), Buffer(), Buffer()
 
+    cdef int note(self, Row row) except -1 nogil:
+        (<Row*> self.rows.extend(sizeof(Row)))[0] = row
+        return 0
+
     cdef int record(self, Mesh mesh, Row row, bint with_nodes) except -1 nogil:
         cdef Py_ssize_t i, k, nodes = self.cells + 1
         cdef Mark* mark
         cdef Span* span
         row.first_post, row.posts, row.spans = self.posts.used // sizeof(Post), mesh.outline.count, mesh.count
         row.first_number = self.numbers.used // sizeof(double)
-        (<Row*> self.rows.extend(sizeof(Row)))[0] = row
+        self.note(row)
         cdef Post* posts = <Post*> self.posts.extend(row.posts * sizeof(Post))
         for i in range(row.posts):
             mark = mesh.outline.marks + i
@@ -50,6 +54,14 @@ cdef class Level:
         """The times of the rows, latest first, or only of those that follow an event."""
         cdef Row* rows = <Row*> self.rows.data
         return np.array([rows[i].t for i in range(row_count(self.rows)) if rows[i].event or not events])
+
+    def effort(self):
+        """The time, sweeps and residual of each step, latest first."""
+        cdef Row* rows = <Row*> self.rows.data
+        return [
+            (rows[i].t, rows[i].sweeps, rows[i].residual) for i in range(row_count(self.rows))
+            if rows[i].stepped
+        ]
 
     def stretches_with_edges(self):
         cdef Row* rows = <Row*> self.rows.data

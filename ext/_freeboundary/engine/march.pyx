@@ -6,11 +6,13 @@ from libc.math cimport INFINITY, fabs, hypot, sqrt
 from _freeboundary.engine.clock cimport Clock, Instant
 from _freeboundary.engine.dates cimport cross
 from _freeboundary.engine.equation cimport ABOVE, BELOW, OPEN, STOP, WAIT, End, Equation, Scales
+from _freeboundary.engine.fixed cimport FixedStep
 from _freeboundary.engine.lcp cimport Tridiagonal
 from _freeboundary.engine.level cimport Level, Row
 from _freeboundary.engine.mesh cimport Mesh, Span
 from _freeboundary.engine.outline cimport CORNER, EDGE, END, GUIDE, MEMORY, Mark, Search
 from _freeboundary.engine.seeds cimport sow
+from _freeboundary.engine.sheet cimport Sheet
 from _freeboundary.engine.step cimport Step, Weights
 from _freeboundary.engine.tracker cimport Tracker, predict
 from _freeboundary.numerics.interrupt cimport allow_interrupt
@@ -45,9 +47,14 @@ cdef double[4] OPENING_RULE = [1, 1, 0, 0]
 
 @cython.final
 cdef class March:
-    """One level, with `cells` in each waiting span. `accuracy` is that of the tracker."""
+    """One level, with `cells` in each waiting span. `accuracy` is that of the tracker.
+
+    Given a `sheet`, the nodes are its own and stay fixed, and the solution is written there.
+    """
 
     cdef Step step
+    cdef FixedStep fixed
+    cdef long long sweeps_before
     cdef Tracker tracker
     cdef Mesh probe
     cdef readonly Level level
@@ -68,11 +75,17 @@ cdef class March:
     # Whether one ever waited at the low or the high cut although waiting loses there.
     cdef readonly bint undecided[2]
 
-    def __init__(self, Py_ssize_t cells, scheme, Tridiagonal lcp, double accuracy, double typical):
+    def __init__(self, Py_ssize_t cells, scheme, Tridiagonal lcp, double accuracy=0, double typical=0,
+                 Sheet sheet=None):
         spacing = shapes(cells)
         self.step = Step(lcp, Mesh(cells, spacing), Mesh(cells, spacing))
         self.tracker, self.level, self.typical = Tracker(self.step, accuracy), Level(cells), typical
         self.opening, self.stages, self.in_root_time = scheme.opening, scheme.stages, scheme.in_root_time
+        self.sweeps_before = lcp.sweeps
+        if sheet is not None:
+            self.fixed, self.level.widest = FixedStep(lcp, sheet, scheme.own_rate), cells
+            return
+        self.opening = max(self.opening, 1)  # A fitted mesh is born in its first step, with no earlier rate.
         self.probe = Mesh(cells, spacing)
         self.probe.outline.insert(0, END, 0, WAIT)
         self.probe.outline.insert(1, END, 1, STOP)
@@ -89,14 +102,15 @@ cdef class March:
         cdef Clock clock
         cdef Py_ssize_t count
         self.stride = 1 + 2 * self.level.cells * sum(counts) // KEPT_NODES
+        if self.fixed is not None and self.level.cells * sum(counts) <= KEPT_NODES:
+            self.stride = 1
         for self.row.stretch, (stretch, count) in enumerate(zip(stretches, counts)):
             equation, clock = stretch.equation, stretch.clock
             self.step.equation = equation
             self._enter(later, equation, clock, stretch.seamless)
             taken = None if fractions is None else []
             if clock.start == clock.end:
-                self.row.fraction, self.row.t, self.row.event = 1, clock.start, False
-                self.level.record(self.step.old, self.row, True)
+                self._record(1, clock.start, False, True)
             elif not (self._settle(clock) if clock.end == INFINITY else self._march(clock, count, taken)):
                 return False
             if fractions is not None:
@@ -109,6 +123,11 @@ cdef class March:
         cdef Py_ssize_t i
         cdef Mark* mark
         equation.move_to(clock.end if clock.end < INFINITY else clock.start)
+        if self.fixed is not None:
+            self.fixed.enter(equation)
+            if clock.start < clock.end < INFINITY:
+                self._record(0, clock.end, False, True)
+            return 0
         self.row.epoch += 1
         self.sown, self.recall = False, min(0.01 * (clock.end - clock.start), 1e200)
         if later is None:
@@ -122,7 +141,7 @@ cdef class March:
         for i in range(self.step.old.outline.count):
             mark = self.step.old.outline.marks + i
             if mark.kind == EDGE:
-                mark.known, mark.variance, mark.speed = 0, 0, 0
+                mark.known, mark.variance, mark.speed, mark.earlier_speed = 0, 0, 0, 0
         return 0
 
     cdef int _march(self, Clock clock, Py_ssize_t count, list taken) except -1:
@@ -138,7 +157,7 @@ cdef class March:
                 for stage in range(1 if k < self.opening else self.stages.shape[0]):
                     rule = &OPENING_RULE[0] if k < self.opening else &self.stages[stage, 0]
                     self._aim(clock, reached - (reached - done) * (1 - rule[0]))
-                    self._weigh(Weights(rule[1], rule[2], rule[3]), k)
+                    self._weigh(Weights(rule[1], rule[2], rule[3]), k == 1 and not stage)
                     self.pace = clock.unwarped(reached) - clock.unwarped(done)
                     if not self._solve(k, (reached - done) * clock.steps):
                         roughness = INFINITY
@@ -146,7 +165,8 @@ cdef class March:
                         roughness = self._roughness(usual / length) if k >= MEMORY else 0
                     else:
                         roughness = 0
-                    if pilot and roughness > 1 and length * AT_TURNS > usual:
+                    # Only a first stage can be taken back.
+                    if pilot and not stage and roughness > 1 and length * AT_TURNS > usual:
                         self.now, length = self.before, length / 2
                         break
                     if roughness == INFINITY:
@@ -154,11 +174,8 @@ cdef class March:
                     self._accept()
                 else:
                     k, done = k + 1, reached
-                    self.row.fraction, self.row.t = done, self.now.t
                     self.row.event = self.row.event and k > 1
-                    self.level.record(self.step.old, self.row, k % self.stride == 0 or done == 1)
-                    self.level.steps += 1
-                    self.row.event = False
+                    self._record(done, self.now.t, True, k % self.stride == 0 or done == 1)
                     if pilot:
                         with gil:
                             taken.append(clock.unwarped(done))
@@ -179,16 +196,27 @@ cdef class March:
                 self.ticks[0], self.pace = k + 1, 1 / 16.0
                 if not self._solve(k, 1):
                     return False
-                change = self.step.relative_change()
+                change = self.step.relative_change() if self.fixed is None else self.fixed.relative_change()
                 self._accept()
                 self._forget()
                 if change < SETTLED and length >= min(LONG * clock.scale, clock.grading):
                     break
                 left, length = left + length, min(SETTLING * length, clock.grading)
-        self.level.steps += 1
-        self.row.fraction, self.row.t, self.row.event = 1, clock.start, False
-        self.level.record(self.step.old, self.row, True)
+        self.row.event = False
+        self._record(1, clock.start, True, True)
         return True
+
+    cdef int _record(self, double fraction, double t, bint stepped, bint with_nodes) except -1 nogil:
+        self.row.fraction, self.row.t, self.row.stepped = fraction, t, stepped
+        self.row.sweeps, self.sweeps_before = self.step.lcp.sweeps - self.sweeps_before, self.step.lcp.sweeps
+        if self.fixed is None:
+            self.level.record(self.step.old, self.row, with_nodes)
+        else:
+            self.level.note(self.row)
+            self.fixed.record(t, self.row.stretch, with_nodes)
+        self.level.steps += stepped
+        self.row.event, self.row.residual = False, 0
+        return 0
 
     cdef void _forget(self) noexcept nogil:
         cdef Py_ssize_t i
@@ -202,9 +230,9 @@ cdef class March:
         self.ticks[0] = self.now.tick
         return self.step.equation.move_to(self.now.t)
 
-    cdef void _weigh(self, Weights weights, Py_ssize_t k) noexcept nogil:
+    cdef void _weigh(self, Weights weights, bint second) noexcept nogil:
         """Apply a rule in the root of the time since the date. That is exact on a kink that spreads."""
-        if k == 1 and weights.older:
+        if second and weights.older:  # The rate at the date itself may be infinite.
             weights = TRAPEZOID
         self.step.motion = weights
         if self.in_root_time and not self.step.equation.carries:
@@ -217,6 +245,8 @@ cdef class March:
         """Attempt a step, which is this `share` of one on the coarsest level, until its outline fits."""
         cdef Py_ssize_t attempt
         cdef bint solved
+        if self.fixed is not None:
+            return self.fixed.solve(self.step.dt, self.step.weights)
         self._predict(k)
         self.step.still = self.leapt
         for attempt in range(MOST_ATTEMPTS):
@@ -226,7 +256,7 @@ cdef class March:
                 continue
             self.step.still = self.step.still or self._has_changed(share)
             if self.step.still and self.step.weights.older and not self.stood:
-                self._weigh(TRAPEZOID, 0)  # The rates of one step earlier belong to other states.
+                self._weigh(TRAPEZOID, False)  # The rates of one step earlier belong to other states.
             allow_interrupt(&self.unchecked, self.step.mesh.rows + 200)
             solved = self.step.solve() and self.step.is_finite()
             if not solved:
@@ -300,7 +330,9 @@ cdef class March:
                 shortest = self.step.equation.shortest(mark.place)
                 mark.spread = max(sqrt(mark.variance + mark.added), shortest)
                 if mark.kind != GUIDE:
-                    outward = -mark.speed if mark.above == WAIT else mark.speed
+                    # The speed lags by a whole step. A lag of one unequal stage would make the nodes zigzag.
+                    outward = mark.earlier_speed if self.stages.shape[0] > 1 else mark.speed
+                    outward = -outward if mark.above == WAIT else outward
                     mark.steepness = max(2 * outward / scales.variance - SWEEPING / mark.spread, 0.0)
                     mark.steepness = hypot(scales.steepness, mark.steepness)
                     if shortest:  # A layer that is too thin to matter needs no nodes.
@@ -385,6 +417,10 @@ cdef class March:
         cdef Py_ssize_t i, j
         cdef Mark* mark
         cdef Span* span
+        self.row.residual = max(self.row.residual, self.step.lcp.residual)
+        self.older_left = self.before.left
+        if self.fixed is not None:
+            return self.fixed.commit()
         self.step.commit()
         self.step.mesh.settle(self.step.equation)
         self.sown = self.step.mesh.outline.matches(self.step.old.outline)
@@ -396,6 +432,7 @@ cdef class March:
             if mark.above != WAIT or self.step.mesh.outline.below(i) != WAIT:
                 mark.touch = WAIT
             if mark.kind == EDGE:
+                mark.earlier_speed = mark.speed
                 if mark.known and self._is_watched(mark):
                     mark.speed += (mark.found - mark.places[0] - mark.speed * self.step.dt) / (
                         self.recall + self.step.dt)
@@ -410,7 +447,7 @@ cdef class March:
         for j in range(MEMORY, 0, -1):
             self.ticks[j] = self.ticks[j - 1]
         self.stood = self.step.still and not self.leapt
-        self.leapt, self.older_left = False, self.before.left
+        self.leapt = False
         self.step.swap()
         return 0
 

@@ -39,6 +39,7 @@ cdef struct Mark:
     double steepness
     double layer
     double speed  # An edge's, averaged over a short time.
+    double earlier_speed  # The same, one stage before.
     double state
     # What the last attempt read: the boundary between nodes as a place and a state, how far rounding could
     # move that state, and the player who stops at this one point.

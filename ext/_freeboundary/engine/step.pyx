@@ -148,7 +148,7 @@ cdef class Step:
                 self._close(span, ABOVE)
             if not high_held and marks[span.mark + 1].kind == END:
                 self._close(span, BELOW)
-        return not self.mesh.rows or self.lcp.solve()
+        return not self.mesh.rows or self.lcp.solve(0, self.mesh.rows)
 
     cdef bint is_finite(self) noexcept nogil:
         cdef Py_ssize_t k

@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-from _freeboundary.engine.lcp import Tridiagonal
 from _freeboundary.engine.limit import Limit
 from freeboundary.engine.levels import Marcher, Stretch
 from freeboundary.engine.schemes import CRANK_NICOLSON, Scheme
-from freeboundary.methods.finite_difference.psor import PSOR
+from freeboundary.methods.finite_difference.complementarity import PSOR, Solver, kernel_of
 from freeboundary.methods.results import Work
 from freeboundary.numerics.refinement import ConvergenceError
 
@@ -15,6 +14,9 @@ HAND_TOL = 1e-6
 SHARED = 0.01
 """The share of `tol` for each error that all levels share, and that their differences therefore hide."""
 
+Mesh = str | tuple[float, ...]
+"""A name, or the nodes."""
+
 
 class Plan(NamedTuple):
     """A `grid` of (n_space, n_time), or else refinement to `tol`."""
@@ -22,11 +24,12 @@ class Plan(NamedTuple):
     grid: tuple[int, int] | None = None
     tol: float = HAND_TOL
     grading: float = 3.0
-    lcp: PSOR = PSOR()
+    lcp: Solver = PSOR()
     scheme: Scheme = CRANK_NICOLSON
+    mesh: Mesh = "fitted"
 
     def marcher(self, stretches: list[Stretch], cells: int, typical: float = 0.0) -> Marcher:
-        lcp = Tridiagonal(*self.lcp.settings)
+        lcp = kernel_of(self.lcp)
         return Marcher(stretches, cells, self.scheme, lcp, SHARED * min(self.tol, 1e-3), typical)
 
     def solve_by_hand(self, shaped: Marcher, pilot: Limit | None) -> tuple[Limit, Work]:

@@ -15,8 +15,9 @@ from _freeboundary.engine.level import Field
 from _freeboundary.engine.limit import Limit
 from freeboundary.arrays import Floats
 from freeboundary.engine.estimate import Readings
-from freeboundary.methods.finite_difference.sequential.start import risks
+from freeboundary.methods.finite_difference.sequential.start import Solved, risks
 from freeboundary.methods.finite_difference.sequential.window import UNRESOLVED, WIDTH_TOL, Window
+from freeboundary.methods.grid import Grid, padded
 from freeboundary.methods.results import ErrorEstimate
 from freeboundary.problems.late import late_gain, late_offsets
 from freeboundary.problems.losses import stopping_loss
@@ -29,7 +30,7 @@ NARROW = 1.0
 """In a region narrower than this in log-odds, the gain keeps more digits than the value does."""
 
 
-def marched_offsets(limit: Limit, t: Floats) -> Floats:
+def marched_offsets(limit: Solved, t: Floats) -> Floats:
     return limit.intervals(t, Move.STOP)[0, :, 1:3].T
 
 
@@ -59,7 +60,7 @@ class TestGauge:
 class Reading:
     test: StandardTest
     window: Window
-    limit: Limit
+    limit: Solved
 
     @cached_property
     def _risk(self) -> tuple[Floats, float]:
@@ -68,6 +69,15 @@ class Reading:
     @property
     def risk(self) -> float:
         return float(self._risk[0][0])
+
+    def grid(self) -> Grid:
+        """Of a fitted mesh, which at the horizon is the kink alone."""
+        t, rows = zip(*reversed(list(self.limit.levels[-1].nodes())), strict=True)
+        final = np.array([(state, np.nan, Move.STOP) for state in (-np.inf, 0, np.inf)], rows[0].dtype)
+        nodes = padded([*rows, final])
+        log_odds, waits = self.test.kink + nodes["state"], nodes["move"] == Move.WAIT
+        value = np.where(waits, -nodes["value"], stopping_loss(self.test, log_odds))
+        return Grid(np.array([*t, self.window.horizon]), expit(log_odds), value, ~waits)
 
     def early_errors(self) -> ErrorEstimate:
         """What ending short of t = 0 costs the risk, and the boundaries if both are finite there."""

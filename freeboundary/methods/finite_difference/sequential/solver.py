@@ -1,19 +1,20 @@
 """Solve a sequential test to a tolerance, or on a grid given by hand."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 
 from _freeboundary.engine.clock import Clock
+from _freeboundary.engine.limit import Limit
 from _freeboundary.engine.posterior import Posterior
 from freeboundary.engine.estimate import converge
 from freeboundary.engine.levels import STEPS_WITH_EDGES, Marcher, Stretch
 from freeboundary.methods.finite_difference.plan import SHARED, Plan
 from freeboundary.methods.finite_difference.sequential.reading import Reading, TestGauge, marched_offsets
 from freeboundary.methods.finite_difference.sequential.window import Window, choose_window
-from freeboundary.methods.results import ErrorEstimate, SequentialResult
+from freeboundary.methods.results import ErrorEstimate, SequentialResult, Work
 from freeboundary.numerics.refinement import refine
 from freeboundary.problems.losses import kink_loss, stopping_loss
 from freeboundary.problems.standard import StandardTest
@@ -29,9 +30,9 @@ MARCH_SHARE = 0.8
 def solve(test: StandardTest, plan: Plan) -> SequentialResult:
     if plan.grid:
         window, marcher, pilot = _shape(test, Plan(grading=plan.grading), plan.tol)
-        limit, work = plan.solve_by_hand(marcher, pilot.limit if pilot else None)
+        limit, work = plan.solve_by_hand(marcher, pilot)
         given = Reading(test, window, limit)
-        return SequentialResult(given.risk, given.offsets, given.gain, partial(_measure, given), work)
+        return _result(given, partial(measure, given), work)
     return refine(
         _attempts(test, plan), lambda result: max(result.estimate()), plan.tol, "finite differences"
     )
@@ -42,7 +43,7 @@ def _attempts(test: StandardTest, plan: Plan) -> Iterator[SequentialResult]:
     for ends_tol in (plan.tol, plan.tol / 100, plan.tol / 1e4):
         window, marcher, pilot = _shape(test, plan, ends_tol)
         if pilot:
-            _refuse_lost_digits(pilot, plan.tol)
+            _refuse_lost_digits(Reading(test, window, pilot), plan.tol)
         limit, marched, _ = converge(marcher, TestGauge(test, window, plan.tol), MARCH_SHARE * plan.tol)
         found = Reading(test, window, limit)
         early = found.early_errors()
@@ -56,12 +57,15 @@ def _attempts(test: StandardTest, plan: Plan) -> Iterator[SequentialResult]:
         estimate = partial(
             ErrorEstimate, marched.value + early.value + marcher.accuracy, boundary + marcher.accuracy
         )
-        yield SequentialResult(
-            found.risk, found.offsets, found.gain, estimate, marcher.work(limit.levels[-1])
-        )
+        yield _result(found, estimate, marcher.work(limit.levels[-1]))
 
 
-def _shape(test: StandardTest, plan: Plan, tol: float) -> tuple[Window, Marcher, Reading | None]:
+def _result(found: Reading, estimate: Callable[[], ErrorEstimate], work: Work) -> SequentialResult:
+    effort = found.limit.levels[-1].effort
+    return SequentialResult(found.risk, found.offsets, found.gain, estimate, work, found.grid, effort)
+
+
+def _shape(test: StandardTest, plan: Plan, tol: float) -> tuple[Window, Marcher, Limit | None]:
     """Run the pilot. Under heavy tails it also shows how near to t = 0 the march must go."""
     window = choose_window(test, tol, plan.grading)
     while True:
@@ -77,7 +81,7 @@ def _shape(test: StandardTest, plan: Plan, tol: float) -> tuple[Window, Marcher,
         if depth > tol**0.5 / 3:
             factor = min(factor, max((0.2 * tol / (boundary + 1e-300)) ** (1 / 3), tol**0.5))
         if factor >= 1 or depth < 1e-12:
-            return window, marcher, pilot
+            return window, marcher, limit
         window = window._replace(start=window.start * max(factor / 5, 1e-6))
 
 
@@ -101,7 +105,7 @@ def _refuse_lost_digits(pilot: Reading, tol: float) -> None:
         )
 
 
-def _measure(given: Reading) -> ErrorEstimate:
+def measure(given: Reading) -> ErrorEstimate:
     """A single grid's errors, measured against a solve to a tolerance."""
     reference, window = solve(given.test, Plan()), given.window
     t = given.limit.levels[-1].times()

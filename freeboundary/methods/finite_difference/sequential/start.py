@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 from scipy.special import roots_legendre
 
 from _freeboundary.engine.equation import Move
-from _freeboundary.engine.level import Field
-from _freeboundary.engine.limit import Limit
-from freeboundary.arrays import Floats
+from _freeboundary.engine.level import Field, Level
+from freeboundary.arrays import Floats, Indices
 from freeboundary.problems.filtering import posterior_at, signal_at
 from freeboundary.problems.losses import stopping_loss
 from freeboundary.problems.standard import StandardTest
@@ -17,7 +17,18 @@ from freeboundary.problems.standard import StandardTest
 GAUSS_POINTS = 10
 
 
-def risks(test: StandardTest, limits: Sequence[Limit], t: float) -> tuple[Floats, float]:
+class Solved(Protocol):
+    """A march on either kind of mesh, read as a `Limit` is."""
+
+    @property
+    def levels(self) -> Sequence[Level]: ...
+    def intervals(self, t: Floats, player: Move, /) -> Floats: ...
+    def values(
+        self, t: Floats, state: Floats, derivative: int, field: Field, /
+    ) -> tuple[Floats, Indices, Indices]: ...
+
+
+def risks(test: StandardTest, limits: Sequence[Solved], t: float) -> tuple[Floats, float]:
     """The risk by each solution of a march that ends at t, and a bound on what t > 0 costs in accuracy.
 
     The risk is then the better of deciding at once and of waiting until t. That overpays only on paths that
@@ -37,7 +48,7 @@ def risks(test: StandardTest, limits: Sequence[Limit], t: float) -> tuple[Floats
     return np.minimum(at_once, informed + test.cost * t), overpaid
 
 
-def _values(test: StandardTest, limits: Sequence[Limit], t: float, log_odds: Floats) -> Floats:
+def _values(test: StandardTest, limits: Sequence[Solved], t: float, log_odds: Floats) -> Floats:
     times, offsets, losses = np.full(log_odds.size, t), log_odds - test.kink, stopping_loss(test, log_odds)
     read = (limit.values(times, offsets, 0, Field.VALUE) for limit in limits)
     return np.array([np.where(moves == Move.WAIT, -values, losses) for values, moves, _ in read])

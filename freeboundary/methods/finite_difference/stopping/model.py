@@ -15,6 +15,7 @@ from _freeboundary.numerics.spline import Spline
 from freeboundary.arrays import Floats
 from freeboundary.engine.levels import PILOT, STEPS_WITH_EDGES, Stretch, warped
 from freeboundary.methods.finite_difference.stopping.cuts import Effort
+from freeboundary.methods.finite_difference.stopping.probe import Probe
 from freeboundary.methods.finite_difference.stopping.survey import Survey
 from freeboundary.methods.finite_difference.stopping.tables import Tables, Tabulator
 
@@ -101,7 +102,7 @@ def build(tabulator: Tabulator, effort: Effort, dates: Floats, grading: float) -
             if late in (problem.jumps or ()):
                 add_dates(late)
         if late == math.inf:
-            add(tables, _settling(tabulator, effort, early))
+            add(tables, settling_clock(tabulator.probe, tabulator.survey, effort, early))
         else:
             add(
                 tables,
@@ -151,9 +152,9 @@ def _clock(
     )
 
 
-def _settling(tabulator: Tabulator, effort: Effort, start: float) -> Clock:
+def settling_clock(probe: Probe, survey: Survey, effort: Effort, start: float) -> Clock:
     """A long step under a negative discount could leap past an infinite value."""
-    probe, ends = tabulator.probe, tabulator.survey.ends
+    ends = survey.ends
     growth = -probe.fields["discount"][-1, (ends[0].x <= probe.x) & (probe.x <= ends[1].x)].min()
     first = probe.pace / 16
     if growth > 0:
@@ -162,7 +163,7 @@ def _settling(tabulator: Tabulator, effort: Effort, start: float) -> Clock:
         )
     longest = (
         LONGEST_SETTLING * probe.pace * effort.farthest**2
-        if not tabulator.survey.remote or not growth
+        if not survey.remote or not growth
         else -1e4 / growth
     )
     return Clock(start, math.inf, first, longest, math.ceil(math.log(longest / first, 8)) + 5)

@@ -14,7 +14,7 @@ from freeboundary.arrays import Floats
 from freeboundary.engine.estimate import Readings
 from freeboundary.methods.finite_difference.stopping.model import Model
 from freeboundary.methods.finite_difference.stopping.probe import Probe
-from freeboundary.methods.results import Grid
+from freeboundary.methods.grid import Grid, padded
 
 UNPROMISED = 0.01
 """The share of a stretch, before a date, in which boundaries are not held to `tol`."""
@@ -66,8 +66,7 @@ class Reading:
         if t[-1] < self.model.effort.horizon < math.inf:
             t, rows = (*t, self.model.effort.horizon), (*rows, rows[-1].copy())
             rows[-1]["value"], rows[-1]["move"] = np.nan, Move.STOP
-        width = max(map(len, rows))
-        nodes = np.array([row[np.minimum(np.arange(width), len(row) - 1)] for row in rows])
+        nodes = padded(rows)
         x, value, contact = nodes["state"].copy(), self.sign * nodes["value"], nodes["move"] != Move.WAIT
         times = np.broadcast_to(np.array(t)[:, None], x.shape)
         raw = Reading(

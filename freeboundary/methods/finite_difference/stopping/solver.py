@@ -51,7 +51,7 @@ class Setup(NamedTuple):
 def solve(problem: StoppingProblem, plan: Plan) -> StoppingResult:
     if not problem.horizon:
         return solve_expired(problem)
-    probe, structure = _examine(problem)
+    probe, structure = examine(problem)
     setups = (_set_up(probe, structure, effort, plan) for effort in efforts(probe, structure, plan.tol))
     setup = next(setups)
     certain = math.isfinite(problem.horizon) or (
@@ -71,7 +71,7 @@ def solve(problem: StoppingProblem, plan: Plan) -> StoppingResult:
     )
 
 
-def _examine(problem: StoppingProblem) -> tuple[Probe, Structure]:
+def examine(problem: StoppingProblem) -> tuple[Probe, Structure]:
     dates = declared_dates(problem)
     probe = Probe.of(problem, dates)
     if not probe.varying:
@@ -198,4 +198,5 @@ def _result(
         floor=setup.gauge.floor(limit),
         estimate=estimate,
         work=work,
+        effort=limit.levels[-1].effort,
     )

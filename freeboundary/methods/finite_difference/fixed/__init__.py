@@ -1,0 +1,1 @@
+"""Meshes whose nodes stay where they are given."""

@@ -1,0 +1,48 @@
+"""One march on fixed nodes, and its raw numbers."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from _freeboundary.engine.equation import Move
+from _freeboundary.engine.level import Level
+from _freeboundary.engine.march import March
+from _freeboundary.engine.sheet import Sheet
+from freeboundary.arrays import Floats
+from freeboundary.engine.levels import Stretch
+from freeboundary.methods.finite_difference.complementarity import kernel_of
+from freeboundary.methods.finite_difference.plan import Plan
+from freeboundary.methods.grid import Grid
+from freeboundary.methods.results import ConvergenceError, Work
+
+
+class Marched(NamedTuple):
+    sheet: Sheet
+    level: Level
+    work: Work
+
+    def grid(self, sign: float) -> Grid:
+        t, values, moves = self.sheet.nodes()
+        own = np.flatnonzero(np.diff(t, append=-1))[::-1]  # A date's last line is its own.
+        t = t[own]
+        edges = np.hstack([self.sheet.intervals(t, player) for player in (Move.STOP, Move.OPPOSE)])
+        return Grid(t, self.sheet.x[None].copy(), sign * values[own] + 0.0, moves[own] != Move.WAIT, edges=edges)
+
+
+def march(x: Floats, stretches: list[Stretch], plan: Plan) -> Marched:
+    """Each stretch takes the steps of its clock."""
+    sheet, lcp = Sheet(x), kernel_of(plan.lcp)
+    run = March(x.size - 1, plan.scheme, lcp, sheet=sheet)
+    if not run.run(stretches, [stretch.clock.steps for stretch in stretches]):
+        raise ConvergenceError(
+            "lcp could not solve a step on this mesh. Where drift outweighs diffusion over a cell, or a "
+            "negative discount outweighs a step, there may be no solution; use a finer grid or mesh='fitted'"
+        )
+    steps = run.level.steps
+    return Marched(sheet, run.level, Work(x.size - 1, steps, 1, steps, lcp.direct_solves, lcp.sweeps))
+
+
+def require_start(x: Floats, low: float, high: float, name: str) -> None:
+    if low < x[0] or high > x[-1]:
+        start = f"{low:g}" if low == high else f"({low:g}, {high:g})"
+        raise ValueError(f"mesh runs from {x[0]:g} to {x[-1]:g}, so it does not hold {name} {start}; widen it")

@@ -1,0 +1,108 @@
+"""A stopping problem's terms at fixed nodes, straight from its own functions."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from _freeboundary.engine.chain import Chain
+from _freeboundary.engine.equation import EndKind
+from freeboundary.arrays import Floats
+from freeboundary.engine.slab import DISCOUNT, DOWN, LOWER, SOURCE, TERMS, UP, UPPER, Slab, couplings
+from freeboundary.methods.finite_difference.stopping.ends import End
+from freeboundary.problems.dates import SAME_TIME
+from freeboundary.problems.stopping import StoppingProblem
+
+INSET = 10 * SAME_TIME
+"""Coefficients are taken this share of the time inside a stretch, on their own side of its dates."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """For a value that is maximised."""
+
+    problem: StoppingProblem
+    x: Floats
+    ends: tuple[End, End]
+    varying: list[str]
+
+    def between(self, early: float, late: float, may_stop: bool) -> Chain:
+        inset = min(INSET * (late if late < math.inf else early), (late - early) / 2)
+
+        def slab_at(t: float) -> Slab:
+            terms = self._at(min(max(t, early + inset), late - inset), may_stop)
+            return Slab(t, t, terms) if self.varying else Slab(early, late, terms)
+
+        return Chain(slab_at)
+
+    def at_date(self, t: float, may_stop: bool, *, final: bool = False) -> Chain:
+        terms = np.zeros((len(TERMS), self.x.size))
+        terms[LOWER:] = self._bounds(t, may_stop or final)
+        if final:
+            terms[UPPER] = np.maximum(terms[UPPER], terms[LOWER])
+
+        def jump(values: Floats) -> None:
+            from scipy.interpolate import CubicSpline
+
+            after = self.problem.jump(t, self.x).clip(*self.problem.domain)
+            inside, spline = after.clip(self.x[0], self.x[-1]), CubicSpline(self.x, values)
+            values[:] = spline(inside) + spline(inside, 1) * (after - inside)
+
+        jumps = not final and t in (self.problem.jumps or ())
+        return Chain(lambda _: Slab(t, t, terms), jump if jumps else None)
+
+    def _at(self, t: float, may_stop: bool) -> Floats:
+        x, sign = self.x, self.problem.sign
+        diffusion, drift = self._sample("volatility", t) ** 2 / 2, self._sample("drift", t)
+        terms = np.empty((len(TERMS), x.size))
+        terms[[DOWN, UP]], terms[LOWER:] = couplings(x, diffusion, drift), self._bounds(t, may_stop)
+        terms[DISCOUNT], terms[SOURCE] = self._sample("discount", t), sign * self._sample("running", t)
+        for end, node, inward, term in zip(self.ends, (0, -1), (1, -1), (UP, DOWN), strict=True):
+            cell, inflow = abs(x[node + inward] - x[node]), inward * drift[node]
+            if end.kind == EndKind.REFLECTING and not end.gap:
+                terms[term, node] = 2 * diffusion[node] / cell**2
+            elif end.kind != EndKind.ABSORBING:
+                # The value is taken to be straight there. Drift that leaves the mesh meets the payoff's slope.
+                terms[term, node] = max(inflow, 0) / cell
+                if inflow < 0 and end.kind == EndKind.OPEN:
+                    payoff = sign * self._sample("payoff", t)
+                    terms[SOURCE, node] += inflow * (payoff[node + inward] - payoff[node]) / cell
+        return terms
+
+    def _bounds(self, t: float, may_stop: bool) -> Floats:
+        problem, bounds = self.problem, np.outer([-np.inf, np.inf], np.ones(self.x.size))
+        absorbing = [node for node in (0, -1) if self.ends[node].kind == EndKind.ABSORBING]
+        if problem.opponent is not None:
+            bounds[1] = problem.sign * self._sample("opponent", t)
+        if may_stop:
+            bounds[0] = problem.sign * self._sample("payoff", t)
+            if (crossed := bounds[0] - bounds[1] > 1e-12 * np.abs(bounds[0])).any() and t < problem.horizon:
+                raise ValueError(
+                    f"opponent is worse for the holder than payoff at t={t:g}, x={self.x[crossed][0]:g}; "
+                    "it must be at least as good everywhere on the mesh"
+                )
+            bounds[1] = bounds.max(axis=0)
+        if absorbing:
+            bounds[:, absorbing] = problem.sign * self._sample("payoff", t)[absorbing]
+        return bounds
+
+    def _sample(self, name: str, t: float) -> Floats:
+        if name not in self._steady:
+            values = self.problem.evaluate(name, np.full((1, 1), t), self._states[None])[0]
+            if name in self.varying:
+                return np.broadcast_to(values, self.x.shape)
+            self._steady[name] = np.broadcast_to(values, self.x.shape)
+        return self._steady[name]
+
+    @cached_property
+    def _steady(self) -> dict[str, Floats]:
+        return {}
+
+    @cached_property
+    def _states(self) -> Floats:
+        """The nodes, but for any on a singular end, where a coefficient may have no value."""
+        states = self.x.copy()
+        for node, inward in ((0, 1), (-1, -1)):
+            states[node] += inward * min(self.ends[node].gap, abs(self.x[node + inward] - self.x[node]) / 2)
+        return states
