@@ -23,7 +23,7 @@ notebooks: .venv/package .venv/group-notebooks
 	$(BIN)/jupyter lab notebooks $(OPTIONS)
 
 bench: .venv/package .venv/group-bench
-	$(BIN)/python -m bench $(TOPICS)
+	$(BIN)/python -m bench $(TOPICS) $(OPTIONS)
 
 clean:
 	rm -rf .venv build dist out *.egg-info ext/_freeboundary/*.so ext/_freeboundary/*/*.so

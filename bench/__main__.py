@@ -9,6 +9,7 @@ import time
 
 import bench
 from bench._measure import output
+from freeboundary.cli.choices import add_choices, chosen_methods
 
 
 def main() -> None:
@@ -17,7 +18,12 @@ def main() -> None:
     ]
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("topics", nargs="*", default=known, help=f"any of {', '.join(known)}; by default all")
-    topics = parser.parse_args().topics
+    add_choices(parser.add_argument_group("the methods of the topic refinement").add_argument)
+    options = parser.parse_args()
+    try:
+        topics, methods = options.topics, chosen_methods(options)
+    except ValueError as error:
+        parser.error(str(error))
     if unknown := set(topics) - set(known):
         parser.error(f"there is no topic {unknown.pop()}; choose from {', '.join(known)}")
     print(f"Python {platform.python_version()} on {platform.platform()}")
@@ -26,7 +32,7 @@ def main() -> None:
         topic = importlib.import_module(f"bench.{name}")
         print(f"\n== {name}: {topic.__doc__.splitlines()[0]}")
         saved = {}
-        for table in topic.run():
+        for table in topic.run(methods) if name == "refinement" else topic.run():
             print(f"\n{table}", flush=True)
             saved[table.title] = table.to_records()
         output(f"{name}.json").write_text(json.dumps(saved, indent=1))

@@ -5,6 +5,8 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MOST_ROWS_SHOWN = 200
+Path = str | PathLike[str] | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,6 +56,19 @@ class Table:
 
         return pd.DataFrame(dict(self.columns))
 
+    def to_csv(self, path: Path = None) -> str | None:
+        """Write all the digits to a file through pandas or, with no path, return the text."""
+        text: str | None = self.to_pandas().to_csv(path, index=False)
+        return text
+
+    def to_latex(self, path: Path = None) -> str | None:
+        """As `to_csv`, for a booktabs tabular with the digits that are shown."""
+        formats = [partial(show, spec=spec) for spec in self._specs()]
+        style = self.to_pandas().style.hide().format_index(escape="latex", axis="columns")
+        style = style.format(dict(zip(self.columns, formats, strict=True)), escape="latex")
+        text: str | None = style.to_latex(path, hrules=True)
+        return text
+
     def __repr__(self) -> str:
         rows = self._text()
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -71,8 +87,10 @@ class Table:
         rows = self._rows()
         if len(rows) > MOST_ROWS_SHOWN:
             rows = [*rows[:10], ("...",) * len(self.columns), *rows[-10:]]
-        specs = [self.formats.get(name, f".{self.digits}g") for name in self.columns]
-        return [list(self.columns), *(list(map(show, row, specs)) for row in rows)]
+        return [list(self.columns), *(list(map(show, row, self._specs())) for row in rows)]
+
+    def _specs(self) -> list[str]:
+        return [self.formats.get(name, f".{self.digits}g") for name in self.columns]
 
 
 class Tabulated(ABC):
@@ -83,6 +101,12 @@ class Tabulated(ABC):
 
     def to_pandas(self) -> "pd.DataFrame":
         return self.table().to_pandas()
+
+    def to_csv(self, path: Path = None) -> str | None:
+        return self.table().to_csv(path)
+
+    def to_latex(self, path: Path = None) -> str | None:
+        return self.table().to_latex(path)
 
     def __repr__(self) -> str:
         return repr(self.table())

@@ -24,3 +24,10 @@ def test_records_may_have_different_columns():
     table = fb.Table.from_records([{"a": np.int64(1)}, {"b": 2}])
     assert table.to_records() == [{"a": 1, "b": None}, {"a": None, "b": 2}]
     assert type(table.to_records()[0]["a"]) is int
+
+
+def test_tables_export_to_csv_and_latex(tmp_path):
+    table = fb.Table({"a_b": ["5%", "c"], "x": [1 / 3, np.nan]}, digits=2)
+    table.to_csv(tmp_path / "table.csv")
+    assert (tmp_path / "table.csv").read_text() == table.to_csv() == f"a_b,x\n5%,{1 / 3}\nc,\n"
+    assert table.to_latex().splitlines()[2:6] == [r"a\_b & x \\", r"\midrule", r"5\% & 0.33 \\", r"c &  \\"]

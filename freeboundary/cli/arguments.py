@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
+from freeboundary.cli.choices import add_choices
 from freeboundary.cli.numbers import parse_number, parse_numbers
 from freeboundary.cli.priors import SYNTAX, parse_prior
 from freeboundary.problems.scales import SCALES
@@ -55,6 +56,7 @@ def build_parser() -> Parser:
     add = command("converge", "show how the errors fall as the grid is refined")
     add("--grids", **LIST, metavar="N,...", help="grid sizes (default 100,200,400,800)")
     add("--refine", choices=REFINED, default="both", help="which sizes to refine (default both)")
+    add_choices(add)
     return parser
 
 

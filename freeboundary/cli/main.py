@@ -12,8 +12,10 @@ from typing import Any, NamedTuple
 
 import freeboundary as fb
 from freeboundary.cli.arguments import build_parser
+from freeboundary.cli.choices import chosen_methods
 from freeboundary.plots.style import FIGURE
 from freeboundary.solve import DEFAULT_TOL
+from freeboundary.studies.convergence import ConvergenceStudy
 
 
 class Report(NamedTuple):
@@ -72,9 +74,23 @@ def _solve(test: fb.SequentialTest, options: Namespace) -> Report:
 
 def _converge(test: fb.SequentialTest, options: Namespace) -> Report:
     grids = {"grids": options.grids} if options.grids else {}
-    study = fb.convergence(test, method=_method(options), refine=options.refine, **grids)
-    record = {"risk": study.limit, "reference": study.reference, "grids": study.table().to_records()}
-    return Report([study], record, study.plot)
+    methods = chosen_methods(options)
+    if methods and options.method == "integral":
+        raise ValueError(
+            "--scheme, --mesh, --lcp, --grading and --rannacher do not go with --method integral"
+        )
+    if len(methods) > 1:
+        both = fb.convergence(test, method=methods, refine=options.refine, **grids)
+        return Report(
+            [both], {"methods": {label: _record(each) for label, each in both.studies.items()}}, both.plot
+        )
+    method = next(iter(methods.values()), _method(options))
+    study = fb.convergence(test, method=method, refine=options.refine, **grids)
+    return Report([study], _record(study), study.plot)
+
+
+def _record(study: ConvergenceStudy) -> dict[str, Any]:
+    return {"risk": study.limit, "reference": study.reference, "grids": study.table().to_records()}
 
 
 def _method(options: Namespace) -> fb.Method[Any] | None:

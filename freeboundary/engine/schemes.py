@@ -28,7 +28,7 @@ CRANK_NICOLSON = Scheme(np.array([[1, 9 / 16, 6 / 16, 1 / 16]]), 1, (2, 4, 3, 5)
 
 IMPLICIT = Scheme(np.array([[1.0, 1, 0, 0]]), 0, (1, 2, 3, 4))
 
-# The first stage is the trapezoid rule. Given that, BDF2 over the rest of the step is this rule for the rates.
+# The first stage is the trapezoid rule. Given that, BDF2 over the rest of the step is a rule for the rates.
 _FIRST_SHARE, _NEW_WEIGHT = 2 - math.sqrt(2), math.sqrt(0.5)
 TRBDF2 = Scheme(
     np.array([[_FIRST_SHARE, 0.5, 0.5, 0], [1, _NEW_WEIGHT, (1 - _NEW_WEIGHT) / 2, (1 - _NEW_WEIGHT) / 2]]),

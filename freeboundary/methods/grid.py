@@ -66,7 +66,9 @@ class Grid:
         )
         ends = np.take_along_axis(x, nodes, axis=1)
         if where == "between" and self.edges is not None:
-            distances = np.nan_to_num(np.abs(ends[..., None] - self.edges[:, None]), nan=np.inf, posinf=np.inf)
+            distances = np.nan_to_num(
+                np.abs(ends[..., None] - self.edges[:, None]), nan=np.inf, posinf=np.inf
+            )
             cells = np.diff(self.x[0], prepend=self.x[0, 0], append=self.x[0, -1])
             beside = distances.min(axis=2) <= 2 * np.maximum(cells[nodes], cells[nodes + 1])
             between = np.take_along_axis(self.edges, distances.argmin(axis=2), axis=1)

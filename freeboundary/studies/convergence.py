@@ -1,20 +1,26 @@
 """How the errors fall as a grid is refined."""
 
+import contextlib
 import copy
 import dataclasses
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from freeboundary import checks
 from freeboundary.arrays import Floats
+from freeboundary.methods.finite_difference.method import FiniteDifference
 from freeboundary.methods.protocol import SIZES, Method
+from freeboundary.methods.results import ConvergenceError
 from freeboundary.plots.errors import draw_errors
 from freeboundary.solutions.base import Solution
 from freeboundary.solve import choose_method, kind_of, solve
+from freeboundary.studies.labels import labelled
+from freeboundary.studies.profiles import Exact, Profiler
 from freeboundary.studies.references import Answer, closed_form, extrapolate
 from freeboundary.tables import Table, Tabulated
 
@@ -23,6 +29,11 @@ if TYPE_CHECKING:
 
 REFINED = {"both": SIZES, "space": ("n_space",), "time": ("n_time",)}
 REFERENCES = (None, "closed_form", "other_method", "extrapolation")
+LOOSER = 100
+"""A reference that misses its method's tightest tolerance is solved again at this many times that."""
+
+Reference = str | float | Solution[Any, Any] | Exact | None
+Methods = Sequence[Method[Any]] | Mapping[str, Method[Any]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,7 +42,8 @@ class ConvergenceStudy(Tabulated):
     solutions: tuple[Solution[Any, Any], ...]
     seconds: Floats
     errors: dict[str, Floats]
-    """Under "value" and "boundary", one for each grid, in the units of `tol`."""
+    """One for each grid. "value" and "boundary" are in the units of `tol`. If the state is continuous there
+    are also "max" and "l2", norms of the value over the states, and "delta" and "gamma", in the maximum norm."""
     reference: str
     """What the errors are measured against."""
     limit: float
@@ -61,66 +73,211 @@ class ConvergenceStudy(Tabulated):
         title = f"Errors against {self.reference}; extrapolated limit {self.limit:.10g}"
         return Table(columns, title, digits=3, formats=formats)
 
-    def plot(self, ax: "Axes | None" = None, label: str = "") -> "Axes":
-        """Errors against n. Give each study a `label` to draw several on one `ax`."""
-        sizes = np.array(self.grids, float)
-        curves = {f"{label} {name}".strip(): (sizes, errors) for name, errors in self.errors.items()}
-        ax = draw_errors(ax, "grid size n", curves, slopes=(-1, -2))
-        ax.set_xticks(self.grids, map(str, self.grids))
-        ax.set_xticks([], minor=True)
-        return ax
+    def plot(
+        self, ax: "Axes | None" = None, label: str = "", errors: Iterable[str] = ("value", "boundary")
+    ) -> "Axes":
+        """Some of the `errors` against n. Give each study a `label` to draw several on one `ax`."""
+        names = [errors] if isinstance(errors, str) else list(errors)
+        for name in names:
+            checks.one_of("errors", name, self.errors)
+        return _draw(
+            ax, self.grids, {f"{label} {name}".strip(): self.errors[name] for name in names}, "error"
+        )
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Tabulated):
+    """The convergence studies of several methods, by label."""
+
+    studies: dict[str, ConvergenceStudy]
+
+    def __getitem__(self, label: str) -> ConvergenceStudy:
+        return self.studies[label]
+
+    def table(self) -> Table:
+        tables = {label: study.table() for label, study in self.studies.items()}
+        rows = [{"method": label} | row for label, table in tables.items() for row in table.to_records()]
+        sources = " and ".join(dict.fromkeys(study.reference for study in self.studies.values()))
+        style = next(iter(tables.values()))
+        return Table.from_records(rows, f"Errors against {sources}", style.digits, style.formats)
+
+    def plot(self, ax: "Axes | None" = None, error: str = "value") -> "Axes":
+        """One kind of error against n, with a curve for each method."""
+        first = next(iter(self.studies.values()))
+        checks.one_of("error", error, first.errors)
+        curves = {label: study.errors[error] for label, study in self.studies.items()}
+        return _draw(ax, first.grids, curves, f"{error} error")
+
+
+def _draw(ax: "Axes | None", grids: tuple[int, ...], errors: Mapping[str, Floats], ylabel: str) -> "Axes":
+    curves = {label: (np.array(grids, float), curve) for label, curve in errors.items()}
+    ax = draw_errors(ax, "grid size n", curves, slopes=(-1, -2), ylabel=ylabel)
+    ax.set_xticks(grids, map(str, grids))
+    ax.set_xticks([], minor=True)
+    return ax
+
+
+@overload
+def convergence(
+    problem: object,
+    grids: Iterable[int] = ...,
+    method: Method[Any] | None = None,
+    *,
+    refine: str = ...,
+    reference: Reference = None,
+    states: ArrayLike | None = None,
+) -> ConvergenceStudy: ...
+@overload
+def convergence(
+    problem: object,
+    grids: Iterable[int] = ...,
+    method: Methods = ...,
+    *,
+    refine: str = ...,
+    reference: Reference = None,
+    states: ArrayLike | None = None,
+) -> Comparison: ...
 def convergence(
     problem: object,
     grids: Iterable[int] = (100, 200, 400, 800),
-    method: Method[Any] | None = None,
+    method: Method[Any] | Methods | None = None,
     *,
     refine: str = "both",
-    reference: str | float | Solution[Any, Any] | None = None,
-) -> ConvergenceStudy:
-    """Solve `problem` on each grid and measure the errors of its value and boundaries.
+    reference: Reference = None,
+    states: ArrayLike | None = None,
+) -> ConvergenceStudy | Comparison:
+    """Solve `problem` on each grid and measure the errors of its value, derivatives and boundaries.
 
-    `refine` is "both", "space" or "time"; a size that is not refined stays at the method's own, or else
-    at the largest grid. `reference` is "closed_form", "other_method", "extrapolation", a solution or the
-    exact value. By default it is the first of those three that exists; when one size is held fixed it is
-    extrapolation, which leaves out that size's error.
+    Parameters
+    ----------
+    problem : SequentialTest, StoppingProblem or PoissonTest
+    grids : iterable of int
+        Increasing sizes.
+    method : Method, or a list or dict of them, optional
+        Several are compared, in one table and one plot.
+    refine : "both", "space" or "time"
+        A size that is not refined stays at the method's own, or else at the largest grid.
+    reference : str, solution, float or callable, optional
+        "closed_form", "other_method" or "extrapolation"; a solution; the exact value at the start; or the
+        exact value function f(t, state). By default it is the first of those three names that applies. When
+        one size is held fixed it is extrapolation, which leaves out that size's error.
+    states : array_like, optional
+        Where the norms are taken at t = 0. By default all of π, or two deviations on each side of the start.
+
+    Returns
+    -------
+    ConvergenceStudy, or a Comparison that holds one for each method
+
+    Examples
+    --------
+    >>> test = fb.SequentialTest(fb.Normal(0, 1), cost=0.05, horizon=1)
+    >>> both = fb.convergence(test, [100, 200], [fb.CrankNicolson(), fb.Implicit()])
+    >>> both["Implicit"].orders["value"].round(1)
+    array([1.])
     """
     checks.one_of("refine", refine, REFINED)
-    sizes = _increasing(grids)
-    method = choose_method(kind_of(problem), method)
-    fields = [size for size in SIZES if hasattr(method, size)]
-    refined = [size for size in fields if size in REFINED[refine]]
-    if not refined:
-        advice = "use refine='both'" if fields else "fb.work_precision measures its errors for each tol"
-        raise ValueError(f"{type(method).__name__} has no such grid to refine; {advice}")
-    held = {size: getattr(method, size) or sizes[-1] for size in fields}
-
-    def solve_on(n: int) -> Any:
-        return solve(problem, _resized(method, held | dict.fromkeys(refined, n)))
-
-    if reference is None and refined != fields:
+    if isinstance(reference, str):
+        checks.one_of("reference", reference, REFERENCES)
+    sizes, kind = _increasing(grids), kind_of(problem)
+    given = (
+        labelled(method) if isinstance(method, Sequence | Mapping) and not isinstance(method, str) else None
+    )
+    if given == {}:
+        raise ValueError("method is empty; give one or more, or leave it out")
+    ladders = {
+        label: _Ladder.of(problem, choose_method(kind, each), sizes, refine)
+        for label, each in (given or {"": method}).items()
+    }
+    if reference is None and any(ladder.held for ladder in ladders.values()):
         reference = "extrapolation"
-    truth = _independent_answer(problem, method, reference)
-    solutions, clock = [], [time.perf_counter()]
-    for n in sizes:
-        solutions.append(solve_on(n))
-        clock.append(time.perf_counter())
-    answers = [Answer.of(solution) for solution in solutions]
-    if truth is None or len(sizes) < 3:  # One grid more, so that the finest is not judged by itself.
-        limit = extrapolate([*sizes, 2 * sizes[-1]], [*answers, Answer.of(solve_on(2 * sizes[-1]))])
+    truth = _independent(problem, [ladder.method for ladder in ladders.values()], reference)
+    runs = {label: ladder.climb() for label, ladder in ladders.items()}
+    known = [solution for solutions, _ in runs.values() for solution in solutions]
+    profiler = Profiler.of([*known, truth] if isinstance(truth, Solution) else known, states)
+    exact = _answer(truth, profiler) if isinstance(truth, Solution) else truth
+    studies = {label: _study(ladders[label], *run, exact, reference, profiler) for label, run in runs.items()}
+    return Comparison(studies) if given else studies[""]
+
+
+class _Ladder(NamedTuple):
+    """One method on each of the grids."""
+
+    problem: object
+    method: Method[Any]
+    sizes: tuple[int, ...]
+    refined: list[str]
+    held: dict[str, int | None]
+
+    @classmethod
+    def of(cls, problem: object, method: Method[Any], sizes: tuple[int, ...], refine: str) -> "_Ladder":
+        own_nodes = isinstance(method, FiniteDifference) and not isinstance(method.mesh, str)
+        if own_nodes and refine != "time":
+            raise ValueError("a mesh of your own nodes cannot be refined in space; use refine='time'")
+        fields = [size for size in SIZES[own_nodes:] if hasattr(method, size)]
+        refined = [size for size in fields if size in REFINED[refine]]
+        if not refined:
+            advice = "use refine='both'" if fields else "fb.work_precision measures its errors for each tol"
+            raise ValueError(f"{type(method).__name__} has no such grid to refine; {advice}")
+        held: dict[str, int | None] = {
+            size: getattr(method, size) or sizes[-1] for size in fields if size not in refined
+        }
+        return cls(problem, method, sizes, refined, held | ({"n_space": None} if own_nodes else {}))
+
+    def solve_on(self, n: int) -> Any:
+        return solve(self.problem, _resized(self.method, self.held | dict.fromkeys(self.refined, n)))
+
+    def climb(self) -> tuple[list[Solution[Any, Any]], Floats]:
+        """The solutions, and the seconds that each took."""
+        solutions, clock = [], [time.perf_counter()]
+        for n in self.sizes:
+            solutions.append(self.solve_on(n))
+            clock.append(time.perf_counter())
+        return solutions, np.diff(clock)
+
+
+def _answer(solution: Solution[Any, Any], profiler: Profiler | None) -> Answer:
+    return Answer.of(solution)._replace(profile=profiler.sample(solution) if profiler else None)
+
+
+def _study(
+    ladder: _Ladder,
+    solutions: list[Solution[Any, Any]],
+    seconds: Floats,
+    truth: Answer | None,
+    reference: Reference,
+    profiler: Profiler | None,
+) -> ConvergenceStudy:
+    sizes, answers = ladder.sizes, [_answer(solution, profiler) for solution in solutions]
+    if truth is None or truth.profile is None or len(sizes) < 3:
+        # One grid more, so that the finest is not judged by itself.
+        finer = _answer(ladder.solve_on(2 * sizes[-1]), profiler)
+        limit = extrapolate([*sizes, 2 * sizes[-1]], [*answers, finer])
     else:
         limit = extrapolate(sizes, answers)
-    if truth is None and not isinstance(reference, str | None):
-        source = f"the given value and, for the boundaries, {limit.source}"
-        truth = Answer(source, checks.number("reference", reference), limit.boundaries)
-    truth = truth or limit
-    value, boundary = np.transpose([truth.distance(answer) for answer in answers])
-    errors = {"value": value, "boundary": boundary}
-    return ConvergenceStudy(sizes, tuple(solutions), np.diff(clock), errors, truth.source, limit.value)
+    truth = truth or _given(reference, limit, profiler)
+    right = limit.profile if truth.profile is None else truth.profile
+    rows = [truth.distance(answer)._asdict() for answer in answers]
+    for row, answer in zip(rows, answers, strict=True):
+        if profiler and right is not None and answer.profile is not None:
+            row |= profiler.errors(answer.profile, right)
+    errors = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    return ConvergenceStudy(sizes, tuple(solutions), seconds, errors, truth.source, limit.value)
 
 
-def _resized(method: Method[Any], sizes: dict[str, int]) -> Method[Any]:
+def _given(reference: Reference, limit: Answer, profiler: Profiler | None) -> Answer:
+    """A number or a function, with what it lacks taken from the study's own limit."""
+    if reference is None or isinstance(reference, str):
+        return limit
+    rest = f"and, for the boundaries, {limit.source}"
+    if not callable(reference):
+        return Answer(f"the given value {rest}", checks.number("reference", reference), limit.boundaries)
+    if profiler is None:
+        raise ValueError("reference may be a function only if the state is continuous; give a number")
+    value, profile = profiler.sample_exact(reference)
+    return Answer(f"the given function {rest}", value, limit.boundaries, profile)
+
+
+def _resized(method: Method[Any], sizes: Mapping[str, int | None]) -> Method[Any]:
     if dataclasses.is_dataclass(method) and not isinstance(method, type):
         return dataclasses.replace(method, **sizes)
     resized = copy.copy(method)
@@ -136,19 +293,36 @@ def _increasing(grids: Iterable[int]) -> tuple[int, ...]:
     return sizes
 
 
-def _independent_answer(problem: object, method: Method[Any], reference: object) -> Answer | None:
+def _independent(
+    problem: object, methods: list[Method[Any]], reference: Reference
+) -> Answer | Solution[Any, Any] | None:
     """The reference, unless it has to come from the study's own grids."""
     if isinstance(reference, Solution):
-        return Answer.of(reference)
+        return reference
     if not isinstance(reference, str | None):
         return None
-    checks.one_of("reference", reference, REFERENCES)
     if reference in (None, "closed_form") and (exact := closed_form(problem)):
         return exact
-    others = [other for other in kind_of(problem).built_in_methods() if not isinstance(method, type(other))]
+    others = [
+        other
+        for other in kind_of(problem).built_in_methods()
+        if not all(_alike(method, other) for method in methods)
+    ]
     best = min(others, key=lambda other: other.tightest_tol, default=None)
-    if best and (reference == "other_method" or (not reference and best.tightest_tol <= method.tightest_tol)):
-        return Answer.of(solve(problem, best, best.tightest_tol))
+    tightest = max(method.tightest_tol for method in methods)
+    if best and (reference == "other_method" or (not reference and best.tightest_tol <= tightest)):
+        return _tightly(problem, best)
     if reference in (None, "extrapolation"):
         return None
     raise ValueError(f"reference={reference!r} does not exist for this problem; use 'extrapolation'")
+
+
+def _alike(method: Method[Any], other: Method[Any]) -> bool:
+    """A fixed mesh converges too unevenly to be judged by its own limit, so it counts as another method."""
+    return isinstance(method, type(other)) and getattr(method, "mesh", "fitted") == "fitted"
+
+
+def _tightly(problem: object, method: Method[Any]) -> Any:
+    with contextlib.suppress(ConvergenceError):
+        return solve(problem, method, method.tightest_tol)
+    return solve(problem, method, LOOSER * method.tightest_tol)

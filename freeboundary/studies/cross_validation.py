@@ -1,22 +1,24 @@
-"""One test, solved by two methods that share no discretisation."""
+"""One problem, solved by two methods that share as little as they can."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, ClassVar, overload
 
 import numpy as np
 
-from freeboundary.methods.finite_difference.method import CrankNicolson
+from freeboundary.methods.finite_difference.method import FiniteDifference
 from freeboundary.methods.integral.method import IntegralEquation
 from freeboundary.methods.protocol import Method
 from freeboundary.methods.results import ErrorEstimate
 from freeboundary.plots.boundaries import draw_comparison
 from freeboundary.problems.sequential import SequentialTest
 from freeboundary.problems.standard import StandardTest
+from freeboundary.problems.stopping import StoppingProblem
 from freeboundary.solutions.sequential import SequentialSolution
 from freeboundary.solutions.times import covered_times, plot_times
 from freeboundary.solve import DEFAULT_TOL, solve
 from freeboundary.studies.handover import handover_gap
 from freeboundary.studies.references import Answer
+from freeboundary.studies.stopping_validation import StoppingValidation, validate
 from freeboundary.tables import Summarised, Table
 
 if TYPE_CHECKING:
@@ -36,6 +38,8 @@ class CrossValidation(Summarised):
     """The largest distance between the boundaries in log-odds, over the times that `tol` covers."""
     handover_gap: float
     """Where both use the two-point law: their largest distance in log-odds from a solve that does not."""
+
+    shared: ClassVar[str] = "the prior's filter, and the two-point law at late times"
 
     @property
     def allowed(self) -> ErrorEstimate:
@@ -61,7 +65,7 @@ class CrossValidation(Summarised):
 
     def summary(self) -> dict[str, str]:
         method = self.finite_difference.method
-        name = "finite differences" if isinstance(method, CrankNicolson) else type(method).__name__
+        name = "finite differences" if isinstance(method, FiniteDifference) else type(method).__name__
         handover = f"{self.handover_gap:.1e} of {self.allowed_at_handover:.1e} allowed"
         return {
             name: f"risk {self.finite_difference.risk:.10g}",
@@ -69,6 +73,7 @@ class CrossValidation(Summarised):
             "risk gap": f"{self.risk_gap:.1e} of {self.allowed.value:.1e} allowed",
             "boundary gap": f"{self.boundary_gap:.1e} of {self.allowed.boundary:.1e} allowed",
             **({"handover gap": handover} if self.handover_gap else {}),
+            "they share": self.shared,
             "verdict": "the methods agree" if self.agree else "the methods DISAGREE",
         }
 
@@ -89,12 +94,29 @@ class CrossValidation(Summarised):
         return draw_comparison(ax, t, first, second, (t >= covered[0]) & (t <= covered[-1]))
 
 
+@overload
 def cross_validate(
     test: SequentialTest, tol: float = DEFAULT_TOL, method: Method[StandardTest] | None = None
-) -> CrossValidation:
-    """Solve `test` to `tol` by finite differences or `method`, and by integral equations to a tenth of it."""
+) -> CrossValidation: ...
+@overload
+def cross_validate(
+    test: StoppingProblem, tol: float = DEFAULT_TOL, method: Method[StoppingProblem] | None = None
+) -> StoppingValidation: ...
+def cross_validate(
+    test: SequentialTest | StoppingProblem, tol: float = DEFAULT_TOL, method: Method[Any] | None = None
+) -> CrossValidation | StoppingValidation:
+    """Solve a problem to `tol` by the default method or `method`, and check that against another.
+
+    A test is checked against the integral equations at a tenth of `tol`, and a stopping problem against
+    `TRBDF2` on a fixed mesh. The result's `agree` gives the verdict, and `shared` says what the two share.
+    """
+    if isinstance(test, StoppingProblem):
+        return validate(solve(test, method, tol))
     if not isinstance(test, SequentialTest) or test.looks is not None:
-        raise TypeError("cross-validation needs a SequentialTest without looks, which two methods can solve")
+        raise TypeError(
+            "cross-validation needs a SequentialTest without looks or a StoppingProblem, "
+            "which two methods can solve"
+        )
     first = solve(test, method, tol)
     finer = max((first.tol or DEFAULT_TOL) / 10, IntegralEquation.tightest_tol)
     integral = solve(test, IntegralEquation(), finer)

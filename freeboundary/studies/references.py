@@ -25,6 +25,8 @@ class Answer(NamedTuple):
     source: str
     value: float
     boundaries: Floats
+    profile: Floats | None = None
+    """The value, delta and gamma over some states."""
 
     @classmethod
     def of(cls, solution: Solution[Any, Any]) -> "Answer":
@@ -63,7 +65,9 @@ def extrapolate(sizes: Sequence[int], answers: Sequence[Answer]) -> Answer:
     sizes, answers = sizes[-3:], answers[-3:]
     value = _limit(sizes, [np.array(answer.value) for answer in answers])
     boundaries = _limit(sizes, [answer.boundaries for answer in answers])
-    return Answer(f"extrapolation from n = {', '.join(map(str, sizes))}", float(value), boundaries)
+    profiles = [answer.profile for answer in answers if answer.profile is not None]
+    profile = np.array([_limit(sizes, rows) for rows in zip(*profiles, strict=True)]) if profiles else None
+    return Answer(f"extrapolation from n = {', '.join(map(str, sizes))}", float(value), boundaries, profile)
 
 
 def _limit(sizes: Sequence[int], terms: Sequence[Floats]) -> Floats:

@@ -10,8 +10,8 @@ from freeboundary import checks
 from freeboundary.methods.protocol import Method
 from freeboundary.plots.errors import draw_errors
 from freeboundary.solutions.base import Solution
-from freeboundary.solutions.describe import describe
 from freeboundary.solve import choose_method, kind_of, solve
+from freeboundary.studies.labels import labelled
 from freeboundary.studies.references import Answer, closed_form
 from freeboundary.tables import Table, Tabulated
 
@@ -53,10 +53,7 @@ def work_precision(
     its tightest tolerance; tolerances as tight as the reference's own are left out.
     """
     kind = kind_of(problem)
-    if not isinstance(methods, Mapping):
-        given = kind.built_in_methods() if methods is None else list(methods)
-        distinct = len(set(map(type, given))) == len(given)
-        methods = {type(method).__name__ if distinct else describe(method): method for method in given}
+    methods = labelled(kind.built_in_methods() if methods is None else methods)
     tolerances = [checks.positive("tols", tol) for tol in checks.floats("tols", list(tols)).ravel()]
     repeats = checks.whole("repeats", repeats, least=1)
     truth, floor = _truth(problem, reference)

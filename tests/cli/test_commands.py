@@ -85,3 +85,11 @@ def test_bad_input_gets_one_line(capsys, extra, message):
         main(f"solve {STANDARD} {extra}".split())
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
+
+
+def test_converge_compares_every_combination(capsys):
+    choices = "--scheme implicit,trbdf2 --mesh uniform --lcp policy psor:1.5"
+    found = record(capsys, f"converge {STANDARD} --grids 40,80 {choices}")["methods"]
+    assert len(found) == 4
+    right = fb.solve(standard_test(), fb.TRBDF2(80, mesh="uniform")).risk
+    assert found["scheme=trbdf2 lcp=psor:1.5"]["grids"][1]["risk"] == pytest.approx(right, rel=1e-9)

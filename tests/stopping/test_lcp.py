@@ -4,7 +4,7 @@ from scipy import optimize, sparse
 
 import freeboundary as fb
 
-METHODS = [fb.PSOR(), fb.PSOR(predictor=False)]
+METHODS = [fb.PSOR(), fb.PSOR(predictor=False), fb.PolicyIteration(), fb.Penalty()]
 
 
 def laplacian(n):
@@ -79,3 +79,16 @@ def test_takes_a_matrix_in_any_form(convert):
 def test_says_what_it_cannot_solve(changes, message):
     with pytest.raises(ValueError, match=message):
         fb.solve_lcp(**{"matrix": laplacian(3), "rhs": 1} | changes)
+
+
+def test_projection_clamps_the_unbounded_solution():
+    solution = fb.solve_lcp([[2, -1], [-1, 2]], [4, -5], lower=0, method=fb.Projection())
+    assert solution.x == pytest.approx([1, 0])
+    assert solution.residual == pytest.approx(1)
+
+
+def test_a_function_is_given_the_problem_as_it_stands():
+    def direct(matrix, rhs, lower, upper, x0):
+        return np.linalg.solve(matrix.toarray(), rhs)
+
+    assert fb.solve_lcp([[2, -1], [-1, 4]], [1, 3], method=direct).x == pytest.approx([1, 1])

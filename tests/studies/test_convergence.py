@@ -65,3 +65,31 @@ def test_work_precision_keeps_to_the_tolerances_that_a_method_reaches():
     table = fb.work_precision(standard_test(), tols=[1e-3, 5e-9], repeats=1).table()
     assert list(table["method"]) == ["CrankNicolson", "IntegralEquation", "IntegralEquation"]
     assert np.all(table["boundary_error"] <= table["tol"])
+
+
+def test_several_methods_share_one_table_and_one_plot():
+    both = fb.convergence(standard_test(), [100, 200], [fb.TRBDF2(), fb.Implicit()])
+    assert list(both.table()["method"]) == ["TRBDF2"] * 2 + ["Implicit"] * 2
+    for label, order in (("TRBDF2", 2), ("Implicit", 1)):
+        for name in ("value", "max", "l2", "delta", "gamma"):
+            assert both[label].orders[name][0] == pytest.approx(order, abs=0.25)
+    assert both.plot(error="gamma").get_legend_handles_labels()[1] == ["TRBDF2", "Implicit"]
+
+
+def test_an_exact_function_is_the_reference_for_the_value_and_its_derivatives():
+    problem = fb.StoppingProblem(lambda t, x: np.cos(x), 1, horizon=1, start=0.3, exercise=[])
+    method = fb.TRBDF2(mesh="uniform")
+    study = fb.convergence(
+        problem, [100, 200], method, reference=lambda t, x: np.exp((t - 1) / 2) * np.cos(x)
+    )
+    assert study.errors["value"] == pytest.approx(abs(study.values / (np.exp(-0.5) * np.cos(0.3)) - 1))
+    for name in ("max", "l2", "delta", "gamma"):
+        assert study.orders[name][0] == pytest.approx(2, abs=0.1)
+
+
+def test_own_nodes_are_refined_in_time_only():
+    method = fb.Implicit(mesh=np.linspace(0, 1, 101))
+    study = fb.convergence(standard_test(), [50, 100, 200], method, refine="time")
+    assert study.orders["value"][-1] == pytest.approx(1, abs=0.1)
+    with pytest.raises(ValueError, match="use refine='time'"):
+        fb.convergence(standard_test(), [50, 100], method)

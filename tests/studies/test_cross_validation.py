@@ -52,3 +52,19 @@ def test_a_fault_in_the_late_law_is_caught_although_both_methods_share_it(monkey
 def test_a_one_sided_prior_has_no_gap():
     check = fb.cross_validate(standard_test(prior=fb.Discrete([1, 2])))
     assert (check.agree, check.risk_gap, check.boundary_gap) == (True, 0, 0)
+
+
+def test_a_stopping_problem_is_checked_on_a_fixed_mesh():
+    check = fb.cross_validate(fb.gallery.american_put())
+    assert check.agree
+    assert 0 < check.value_gap < check.allowed.value < 1e-4
+    assert check.shared in str(check)
+    assert len(check.plot().lines) >= 2
+
+
+def test_a_solver_of_the_wrong_stopping_problem_is_caught():
+    class Mispriced(fb.CrankNicolson):
+        def run(self, problem, tol):
+            return super().run(dataclasses.replace(problem, discount=problem.discount + 0.001), tol)
+
+    assert not fb.cross_validate(fb.gallery.american_put(), method=Mispriced()).agree

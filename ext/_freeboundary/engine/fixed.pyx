@@ -1,4 +1,4 @@
-"""One time step on nodes that are given: a tridiagonal complementarity problem for the change in the value."""
+"""One time step on fixed nodes: a tridiagonal complementarity problem for the change in the value."""
 
 cimport cython
 from libc.math cimport INFINITY, fabs
@@ -12,7 +12,7 @@ from _freeboundary.numerics.simd cimport Input, Output, vectorised
 import numpy as np
 
 cdef enum:
-    # The contact nodes that are solved for on each side of a waiting interval which is known to be the only one.
+    # The contact nodes that are solved for on each side of the only waiting interval.
     MARGIN = 4
 
 # An obstacle that pushes by less than this share of the largest value only ties with waiting.
@@ -55,7 +55,7 @@ cdef vectorised _rates(Input down, Input up, Input discount, Input running, Inpu
 
 @cython.final
 cdef class FixedStep:
-    """With `own_rate` a node in contact carries the equation's rate to the next step, and not its obstacle's."""
+    """With `own_rate` a node in contact carries on the equation's rate, and not its obstacle's."""
 
     def __init__(self, Tridiagonal lcp, Sheet sheet, bint own_rate):
         self.lcp, self.sheet, self.x, self.size, self.own_rate = lcp, sheet, sheet.x, sheet.size, own_rate
@@ -123,7 +123,7 @@ cdef class FixedStep:
             self.first, self.stop = max(self.first - width, 0), min(self.stop + width, self.size)
 
     cdef void _predict(self) noexcept nogil:
-        """Free the nodes that the boundaries should pass, which saves a second solve, and take in a margin."""
+        """Free the nodes that the boundaries should pass, to save a second solve, and add a margin."""
         cdef int side, outward
         cdef Py_ssize_t node
         cdef double edge
@@ -180,8 +180,8 @@ cdef class FixedStep:
         return STOP if push > self.tie else OPPOSE if push < -self.tie else WAIT
 
     cdef double _boundary(self, Py_ssize_t contact, int inward) noexcept nogil:
-        """Between nodes. At a date the excess over the obstacle has a root there; otherwise, by smooth fit, it
-        is a parabola with its vertex there."""
+        """Between nodes. At a date the excess over the obstacle has a root there; otherwise, by smooth fit,
+        it is a parabola with its vertex there."""
         cdef const double* obstacle = self._term(UPPER if self.lcp.push[contact] < 0 else LOWER)
         cdef Py_ssize_t near = contact + inward, far = near + inward
         cdef double x = self.x[contact], cell = self.x[near] - x

@@ -1,4 +1,4 @@
-"""A solution on fixed nodes: its boundaries at every step, and its values at as many as memory should hold."""
+"""A solution on fixed nodes: its boundaries at every step, and its values at as many as memory allows."""
 
 cimport cython
 from libc.math cimport INFINITY, NAN

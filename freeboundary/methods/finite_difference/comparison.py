@@ -37,13 +37,16 @@ def stopping_gap(problem: StoppingProblem, given: StoppingResult, better: Stoppi
     last = last if last < math.inf else max(better.dates, default=0) + PACES * better.pace
     dates = sorted({0.0, last, *(date for date in better.dates if date < last)})
     t = np.concatenate([[0], *(early + SHARES * (late - early) for early, late in itertools.pairwise(dates))])
-    low, high = max(given.solved_range[0], better.solved_range[0]), min(
-        given.solved_range[1], better.solved_range[1]
+    low, high = (
+        max(given.solved_range[0], better.solved_range[0]),
+        min(given.solved_range[1], better.solved_range[1]),
     )
     boundary = 0.0
     for opposed in (False, True):
         edges = better.intervals(t, opposed)
-        misses = np.fmin.reduce(np.abs(edges[..., None] - given.intervals(t, opposed)[:, None]), 2, initial=np.inf)
+        misses = np.fmin.reduce(
+            np.abs(edges[..., None] - given.intervals(t, opposed)[:, None]), 2, initial=np.inf
+        )
         # An interval that the other lacks altogether is missed by its own width.
         widths = np.diff(edges.clip(low, high))[:, ::2].repeat(2, axis=1)
         misses = np.where(misses < np.inf, misses, widths)[(low < edges) & (edges < high)]
@@ -54,7 +57,9 @@ def stopping_gap(problem: StoppingProblem, given: StoppingResult, better: Stoppi
 
 def errors_against(problem: StandardTest | StoppingProblem, given: Any, better: Any) -> ErrorEstimate:
     """The gap between two results, and the better one's own errors."""
-    gap: Callable[..., ErrorEstimate] = stopping_gap if isinstance(problem, StoppingProblem) else sequential_gap
+    gap: Callable[..., ErrorEstimate] = (
+        stopping_gap if isinstance(problem, StoppingProblem) else sequential_gap
+    )
     return ErrorEstimate(*np.add(gap(problem, given, better), better.estimate()).tolist())
 
 

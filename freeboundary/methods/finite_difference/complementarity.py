@@ -59,7 +59,7 @@ class PSOR:
 
 @dataclass(frozen=True)
 class PolicyIteration:
-    """Howard's method: solve directly on a contact set, take the set that results, and repeat until it stands.
+    """Howard's method: solve directly on a contact set, take the set that results, and so on until it stands.
 
     Examples
     --------
@@ -146,5 +146,7 @@ def call(function: Function, bands: tuple[Floats, Floats, Floats], *vectors: Flo
     name = f"the result of the complementarity solver {getattr(function, '__name__', function)}"
     x = checks.floats(name, function(matrix, rhs, lower, upper, start.clip(lower, upper)))
     if x.shape != rhs.shape:
-        raise ValueError(f"{name} has the shape {x.shape}; return x alone, with the shape of rhs, {rhs.shape}")
+        raise ValueError(
+            f"{name} has the shape {x.shape}; return x alone, with the shape of rhs, {rhs.shape}"
+        )
     return np.ascontiguousarray(x)

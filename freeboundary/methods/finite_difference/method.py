@@ -184,7 +184,9 @@ def _checked_mesh(mesh: str | ArrayLike) -> Mesh:
         return mesh
     nodes = checks.floats("mesh", mesh)
     if nodes.ndim != 1 or nodes.size < FEWEST_NODES:
-        raise ValueError(f"mesh must be a row of {FEWEST_NODES} or more nodes, not of the shape {nodes.shape}")
+        raise ValueError(
+            f"mesh must be a row of {FEWEST_NODES} or more nodes, not of the shape {nodes.shape}"
+        )
     if (unsorted := np.flatnonzero(np.diff(nodes) <= 0)).size:
         before, after = nodes[unsorted[0] :][:2]
         raise ValueError(

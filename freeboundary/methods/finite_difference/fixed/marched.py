@@ -26,7 +26,9 @@ class Marched(NamedTuple):
         own = np.flatnonzero(np.diff(t, append=-1))[::-1]  # A date's last line is its own.
         t = t[own]
         edges = np.hstack([self.sheet.intervals(t, player) for player in (Move.STOP, Move.OPPOSE)])
-        return Grid(t, self.sheet.x[None].copy(), sign * values[own] + 0.0, moves[own] != Move.WAIT, edges=edges)
+        return Grid(
+            t, self.sheet.x[None].copy(), sign * values[own] + 0.0, moves[own] != Move.WAIT, edges=edges
+        )
 
 
 def march(x: Floats, stretches: list[Stretch], plan: Plan) -> Marched:
@@ -45,4 +47,6 @@ def march(x: Floats, stretches: list[Stretch], plan: Plan) -> Marched:
 def require_start(x: Floats, low: float, high: float, name: str) -> None:
     if low < x[0] or high > x[-1]:
         start = f"{low:g}" if low == high else f"({low:g}, {high:g})"
-        raise ValueError(f"mesh runs from {x[0]:g} to {x[-1]:g}, so it does not hold {name} {start}; widen it")
+        raise ValueError(
+            f"mesh runs from {x[0]:g} to {x[-1]:g}, so it does not hold {name} {start}; widen it"
+        )

@@ -47,7 +47,9 @@ def solve(problem: StoppingProblem, plan: Plan) -> StoppingResult:
     effort = next(efforts(probe, structure, plan.tol))
     found = survey(probe, effort)
     x = _uniform(problem, found, plan.grid[0]) if plan.mesh == "uniform" else _checked(problem, plan)
-    low, high = (own_end(probe, side) if x[-side] == problem.domain[side] else End(x[-side]) for side in (0, 1))
+    low, high = (
+        own_end(probe, side) if x[-side] == problem.domain[side] else End(x[-side]) for side in (0, 1)
+    )
     dates = structure.dates[structure.dates < effort.horizon].tolist()
     terms, times = Terms(problem, x, (low, high), probe.varying), sorted({0.0, *dates, effort.horizon})
     marched = march(x, _stretches(terms, times, _clocks(probe, found, effort, times, plan)), plan)
@@ -94,7 +96,7 @@ class Reading:
 
 
 def _uniform(problem: StoppingProblem, found: Survey, cells: int) -> Floats:
-    """Over the solved range. A cut moves out a little, so that the start is a node and errors fall steadily."""
+    """Over the solved range. A cut moves out a little to make the start a node, so errors fall steadily."""
     (low, high), start = found.solved, sum(problem.starts) / 2
     # An end of the domain that is this near costs few cells, and a cut beside a singular one is inaccurate.
     near = NEAR_END * (high - low)
@@ -150,7 +152,9 @@ def _stretches(terms: Terms, times: list[float], clocks: list[Clock]) -> list[St
     if horizon in (problem.jumps or ()):
         add_date(horizon)
     for clock in clocks:
-        stretches.append(Stretch(terms.between(clock.start, clock.end, may_stop(clock.start, clock.end)), clock))
+        stretches.append(
+            Stretch(terms.between(clock.start, clock.end, may_stop(clock.start, clock.end)), clock)
+        )
         add_date(clock.start)
     return stretches
 

@@ -63,7 +63,7 @@ class Terms:
             if end.kind == EndKind.REFLECTING and not end.gap:
                 terms[term, node] = 2 * diffusion[node] / cell**2
             elif end.kind != EndKind.ABSORBING:
-                # The value is taken to be straight there. Drift that leaves the mesh meets the payoff's slope.
+                # The value is taken to be straight. Drift that leaves the mesh meets the payoff's slope.
                 terms[term, node] = max(inflow, 0) / cell
                 if inflow < 0 and end.kind == EndKind.OPEN:
                     payoff = sign * self._sample("payoff", t)

@@ -1,0 +1,104 @@
+"""One stopping problem, solved on a fitted mesh and by another scheme on a fixed one."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from freeboundary.arrays import Floats
+from freeboundary.methods.finite_difference.comparison import stopping_gap
+from freeboundary.methods.finite_difference.complementarity import PolicyIteration
+from freeboundary.methods.finite_difference.method import TRBDF2
+from freeboundary.methods.results import ErrorEstimate
+from freeboundary.solutions.describe import describe
+from freeboundary.solutions.stopping import StoppingSolution
+from freeboundary.solve import solve
+from freeboundary.tables import Summarised, Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+CELLS, STEPS, STEPS_PER_DATE = 1000, 100, 8
+"""Of the coarsest of three fixed grids, which double."""
+DEVIATIONS = 5
+"""About how many the solved range covers on each side of the start."""
+SAFETY = 2
+"""At first order a grid's error equals its distance from the last. It is allowed this many times as much."""
+ROUNDING = 1e-12
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StoppingValidation(Summarised):
+    default: StoppingSolution
+    """Or the solution by the method that was given in its place."""
+    fixed: StoppingSolution
+    value_gap: float
+    """The relative distance between the two values at the start."""
+    boundary_gap: float
+    """The largest distance between the boundaries, in units of x."""
+    allowed: ErrorEstimate
+    """The gaps that the first one's promise, and the fixed grids' own convergence, leave room for."""
+
+    shared: ClassVar[str] = (
+        "the problem's functions, its dates, the cut of its domain, the loop over time and the elimination"
+    )
+
+    @property
+    def agree(self) -> bool:
+        return self.value_gap <= self.allowed.value and self.boundary_gap <= self.allowed.boundary
+
+    def summary(self) -> dict[str, str]:
+        return {
+            describe(self.default.method): f"value {self.default.headline()[1]:.10g}",
+            "TRBDF2 on a fixed mesh": f"value {self.fixed.headline()[1]:.10g}",
+            "value gap": f"{self.value_gap:.1e} of {self.allowed.value:.1e} allowed",
+            "boundary gap": f"{self.boundary_gap:.1e} of {self.allowed.boundary:.1e} allowed",
+            "they share": self.shared,
+            "verdict": "the methods agree" if self.agree else "the methods DISAGREE",
+        }
+
+    def table(self) -> Table:
+        """The ends of both methods' waiting intervals around the start."""
+        t = np.unique(self.default.table()["t"])
+        columns = {"t": t}
+        for name, solution in (("default", self.default), ("fixed", self.fixed)):
+            columns[f"lower_{name}"], columns[f"upper_{name}"] = solution.boundaries(t)
+        return Table(columns, "Boundaries", digits=8)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The first method's stopping set, with the fixed mesh's boundaries as dots."""
+        ax, table = self.default.plot(ax), self.table()
+        ends = np.column_stack([table["lower_fixed"], table["upper_fixed"]])
+        ax.plot(table["t"], ends, "ko", markersize=3, scalex=False, scaley=False)
+        return ax
+
+
+def validate(default: StoppingSolution) -> StoppingValidation:
+    """The fixed grids are judged by each other alone, so that no fault of `default` can excuse itself."""
+    problem, steps = default.problem, max(STEPS, STEPS_PER_DATE * len(default.dates))
+    coarse, middle, fine = (
+        solve(problem, TRBDF2(n_time=split * steps, lcp=PolicyIteration(), mesh=_nodes(default, split)))
+        for split in (1, 2, 4)
+    )
+    own = np.maximum(
+        stopping_gap(problem, middle.result, fine.result),
+        np.array(stopping_gap(problem, coarse.result, middle.result)) / 4,
+    )
+    promise = np.minimum(3 * np.array(default.error), [default.tol or np.inf, np.inf])
+    allowed = ErrorEstimate(*(promise + SAFETY * own + ROUNDING).tolist())
+    return StoppingValidation(default, fine, *stopping_gap(problem, fine.result, default.result), allowed)
+
+
+def _nodes(default: StoppingSolution, split: int) -> Floats:
+    """Even within a deviation of the start, which is one of them, and ever wider apart beyond."""
+    (first, last), ends = default.problem.starts, np.array(default.result.meshed_range)
+    start = (first + last) / 2
+    reach = np.abs(np.array(default.solved_range) - start)
+    width = max(reach.min(), reach.max() / DEVIATIONS**2) / DEVIATIONS + (last - first) / 2
+    low, high = np.arcsinh((ends - start) / width)
+    below, above = (split * int(np.ceil(CELLS * abs(side) / (high - low))) for side in (low, high))
+    x = start + width * np.sinh(
+        np.append(np.linspace(low, 0, below + 1), np.linspace(0, high, above + 1)[1:])
+    )
+    x[[0, -1]] = ends
+    return np.asarray(x)
