@@ -6,7 +6,7 @@ import dataclasses
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -179,14 +179,12 @@ def convergence(
     if isinstance(reference, str):
         checks.one_of("reference", reference, REFERENCES)
     sizes, kind = _increasing(grids), kind_of(problem)
-    given = (
-        labelled(method) if isinstance(method, Sequence | Mapping) and not isinstance(method, str) else None
-    )
-    if given == {}:
+    several = isinstance(method, Sequence | Mapping) and not isinstance(method, str)
+    given = labelled(cast(Methods, method)) if several else {"": choose_method(kind, method)}
+    if not given:
         raise ValueError("method is empty; give one or more, or leave it out")
     ladders = {
-        label: _Ladder.of(problem, choose_method(kind, each), sizes, refine)
-        for label, each in (given or {"": method}).items()
+        label: _Ladder.of(problem, choose_method(kind, each), sizes, refine) for label, each in given.items()
     }
     if reference is None and any(ladder.held for ladder in ladders.values()):
         reference = "extrapolation"
@@ -196,7 +194,7 @@ def convergence(
     profiler = Profiler.of([*known, truth] if isinstance(truth, Solution) else known, states)
     exact = _answer(truth, profiler) if isinstance(truth, Solution) else truth
     studies = {label: _study(ladders[label], *run, exact, reference, profiler) for label, run in runs.items()}
-    return Comparison(studies) if given else studies[""]
+    return Comparison(studies) if several else studies[""]
 
 
 class _Ladder(NamedTuple):
@@ -322,7 +320,7 @@ def _alike(method: Method[Any], other: Method[Any]) -> bool:
     return isinstance(method, type(other)) and getattr(method, "mesh", "fitted") == "fitted"
 
 
-def _tightly(problem: object, method: Method[Any]) -> Any:
+def _tightly(problem: object, method: Method[Any]) -> Solution[Any, Any]:
     with contextlib.suppress(ConvergenceError):
-        return solve(problem, method, method.tightest_tol)
-    return solve(problem, method, LOOSER * method.tightest_tol)
+        return cast(Solution[Any, Any], solve(problem, method, method.tightest_tol))
+    return cast(Solution[Any, Any], solve(problem, method, LOOSER * method.tightest_tol))

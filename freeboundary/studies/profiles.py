@@ -42,16 +42,16 @@ class Profiler(NamedTuple):
         elif isinstance(last, StoppingSolution):
             ranges = np.array([each.solved_range for each in solutions if isinstance(each, StoppingSolution)])
             starts, solved = np.array(last.problem.starts), np.array([ranges[:, 0].max(), ranges[:, 1].min()])
-            start, states = float(starts.mean()), np.linspace(*(starts + REACH * (solved - starts)), STATES)
+            low, high = starts + REACH * (solved - starts)
+            start, states = float(starts.mean()), np.linspace(low, high, STATES)
             edges = np.hstack([last.result.intervals(np.zeros(1), opposed)[0] for opposed in (False, True)])
         else:
             return None
         states = states if given is None else checks.floats("states", given).ravel()
         if not states.size:
             raise ValueError("states is empty; give one or more, or leave it out")
-        return cls(
-            states, start, ~(np.abs(states[:, None] - edges) < NEAR_BOUNDARY * np.ptp(states)).any(axis=1)
-        )
+        near = np.abs(states[:, None] - edges) < NEAR_BOUNDARY * np.ptp(states)
+        return cls(states, start, near.sum(axis=1) == 0)
 
     def sample(self, solution: Any) -> Floats:
         return np.array([solution.value(0, self.states, derivative) for derivative in range(3)])

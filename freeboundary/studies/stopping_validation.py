@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from freeboundary.arrays import Floats
 from freeboundary.methods.finite_difference.comparison import stopping_gap
 from freeboundary.methods.finite_difference.complementarity import PolicyIteration
+from freeboundary.methods.finite_difference.fixed.stopping import graded_nodes
 from freeboundary.methods.finite_difference.method import TRBDF2
 from freeboundary.methods.results import ErrorEstimate
 from freeboundary.solutions.describe import describe
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 
 CELLS, STEPS, STEPS_PER_DATE = 1000, 100, 8
 """Of the coarsest of three fixed grids, which double."""
-DEVIATIONS = 5
-"""About how many the solved range covers on each side of the start."""
 SAFETY = 2
 """At first order a grid's error equals its distance from the last. It is allowed this many times as much."""
 ROUNDING = 1e-12
@@ -77,7 +75,10 @@ def validate(default: StoppingSolution) -> StoppingValidation:
     """The fixed grids are judged by each other alone, so that no fault of `default` can excuse itself."""
     problem, steps = default.problem, max(STEPS, STEPS_PER_DATE * len(default.dates))
     coarse, middle, fine = (
-        solve(problem, TRBDF2(n_time=split * steps, lcp=PolicyIteration(), mesh=_nodes(default, split)))
+        solve(
+            problem,
+            TRBDF2(n_time=split * steps, lcp=PolicyIteration(), mesh=graded_nodes(problem, CELLS, split)),
+        )
         for split in (1, 2, 4)
     )
     own = np.maximum(
@@ -87,18 +88,3 @@ def validate(default: StoppingSolution) -> StoppingValidation:
     promise = np.minimum(3 * np.array(default.error), [default.tol or np.inf, np.inf])
     allowed = ErrorEstimate(*(promise + SAFETY * own + ROUNDING).tolist())
     return StoppingValidation(default, fine, *stopping_gap(problem, fine.result, default.result), allowed)
-
-
-def _nodes(default: StoppingSolution, split: int) -> Floats:
-    """Even within a deviation of the start, which is one of them, and ever wider apart beyond."""
-    (first, last), ends = default.problem.starts, np.array(default.result.meshed_range)
-    start = (first + last) / 2
-    reach = np.abs(np.array(default.solved_range) - start)
-    width = max(reach.min(), reach.max() / DEVIATIONS**2) / DEVIATIONS + (last - first) / 2
-    low, high = np.arcsinh((ends - start) / width)
-    below, above = (split * int(np.ceil(CELLS * abs(side) / (high - low))) for side in (low, high))
-    x = start + width * np.sinh(
-        np.append(np.linspace(low, 0, below + 1), np.linspace(0, high, above + 1)[1:])
-    )
-    x[[0, -1]] = ends
-    return np.asarray(x)

@@ -6,7 +6,7 @@ import pytest
 
 import freeboundary as fb
 from freeboundary.cli.main import main
-from tests.references import STANDARD_RISK, load
+from tests.references import STANDARD_RISK, load, standard_test
 
 STANDARD = "--prior normal:0,1 --cost 0.05 --horizon 1"
 

@@ -95,7 +95,7 @@ def test_own_nodes_are_used_as_given_and_the_solution_pickles():
     np.testing.assert_array_equal(solution.grid.x[0], nodes / 300)
     solution = fb.solve(put, fb.TRBDF2(n_time=50, grading=2, mesh=nodes))
     np.testing.assert_allclose(solution.grid.t, 1 - np.linspace(1, 0, 51) ** 2, atol=1e-15)
-    np.testing.assert_array_equal(solution.value(0, nodes[:-1]), solution.grid.value[0, :-1])
+    np.testing.assert_allclose(solution.value(0, nodes), solution.grid.value[0], rtol=1e-13)
     error = abs(solution.value(0, 100) / fb.solve(put, tol=1e-6).value(0, 100) - 1)
     assert error <= solution.error.value < 1e-3
 

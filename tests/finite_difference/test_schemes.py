@@ -45,7 +45,8 @@ def test_each_scheme_meets_a_tolerance(problem, scheme):
 
 def test_clamping_is_of_first_order():
     coarse, fine = (
-        error("test", fb.CrankNicolson(3200, n, lcp=fb.Projection(), mesh="uniform")) for n in (200, 400)
+        error("test", fb.CrankNicolson(1600, n, grading=1, lcp=fb.Projection(), mesh="uniform"))
+        for n in (800, 1600)
     )
     assert np.log2(coarse / fine) == pytest.approx(1, abs=0.15)
 
@@ -53,7 +54,9 @@ def test_clamping_is_of_first_order():
 def test_the_trapezoid_rule_rings_without_implicit_steps():
     def gamma(rannacher):
         method = fb.CrankNicolson(800, 20, grading=1, mesh="uniform", rannacher=rannacher)
-        return fb.solve(fb.StoppingProblem(lambda t, x: abs(x), 1, horizon=1, start=0), method).value(0, 0, 2)
+        return fb.solve(
+            fb.StoppingProblem(lambda t, x: abs(x), 1, horizon=1, start=0, exercise=[]), method
+        ).value(0, 0, 2)
 
     assert gamma(4) == pytest.approx(np.sqrt(2 / np.pi), rel=0.01)
     assert abs(gamma(0)) > 10

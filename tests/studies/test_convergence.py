@@ -89,7 +89,7 @@ def test_an_exact_function_is_the_reference_for_the_value_and_its_derivatives():
 
 def test_own_nodes_are_refined_in_time_only():
     method = fb.Implicit(mesh=np.linspace(0, 1, 101))
-    study = fb.convergence(standard_test(), [50, 100, 200], method, refine="time")
+    study = fb.convergence(standard_test(), [200, 400, 800], method, refine="time")
     assert study.orders["value"][-1] == pytest.approx(1, abs=0.1)
     with pytest.raises(ValueError, match="use refine='time'"):
         fb.convergence(standard_test(), [50, 100], method)

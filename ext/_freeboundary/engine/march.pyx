@@ -1,7 +1,7 @@
 """The march back through time: one step after another through each stretch, and across the dates between."""
 
 cimport cython
-from libc.math cimport INFINITY, fabs, hypot, sqrt
+from libc.math cimport INFINITY, fabs, hypot, nextafter, sqrt
 
 from _freeboundary.engine.clock cimport Clock, Instant
 from _freeboundary.engine.dates cimport cross
@@ -126,7 +126,8 @@ cdef class March:
         if self.fixed is not None:
             self.fixed.enter(equation)
             if clock.start < clock.end < INFINITY:
-                self._record(0, clock.end, False, True)
+                # A date has its own row, so this one is the instant before.
+                self._record(0, clock.end if later is None else nextafter(clock.end, 0), False, True)
             return 0
         self.row.epoch += 1
         self.sown, self.recall = False, min(0.01 * (clock.end - clock.start), 1e200)

@@ -32,7 +32,7 @@ cdef Py_ssize_t _line_at(Buffer kept, double t) noexcept nogil:
 @cython.final
 @cython.auto_pickle(True)
 cdef class Sheet:
-    """Has a line for each time, latest first. A date has one from after it, and then its own."""
+    """Has a line for each time, latest first. A date has three: from after it, its own and from before."""
 
     def __init__(self, x):
         self.x, self.size = x, len(x)

@@ -19,6 +19,8 @@ SHARES = np.linspace(0, 0.99, 100)
 """Of the time between two dates: when boundaries are compared."""
 PACES = 4
 """The time that is compared after the last date, if there is no horizon."""
+FAR = 1e300
+"""Stands for an infinite end, so that differences exist."""
 STARTS = 65
 """The states that are compared in an interval of starts."""
 
@@ -43,13 +45,11 @@ def stopping_gap(problem: StoppingProblem, given: StoppingResult, better: Stoppi
     )
     boundary = 0.0
     for opposed in (False, True):
-        edges = better.intervals(t, opposed)
-        misses = np.fmin.reduce(
-            np.abs(edges[..., None] - given.intervals(t, opposed)[:, None]), 2, initial=np.inf
-        )
+        edges, others = (result.intervals(t, opposed).clip(-FAR, FAR) for result in (better, given))
+        misses = np.fmin.reduce(np.abs(edges[..., None] - others[:, None]), 2, initial=np.inf)
         # An interval that the other lacks altogether is missed by its own width.
         widths = np.diff(edges.clip(low, high))[:, ::2].repeat(2, axis=1)
-        misses = np.where(misses < np.inf, misses, widths)[(low < edges) & (edges < high)]
+        misses = np.where(misses < FAR / 2, misses, widths)[(low < edges) & (edges < high)]
         boundary = max(boundary, misses.max(initial=0))
     units: Floats = np.maximum(np.abs(right), max(better.floor, 1e-300))
     return ErrorEstimate(float((np.abs(value - right) / units).max()), float(boundary))

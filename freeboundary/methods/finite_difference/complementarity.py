@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -142,7 +142,7 @@ def call(function: Function, bands: tuple[Floats, Floats, Floats], *vectors: Flo
     from scipy.sparse import diags_array
 
     rhs, lower, upper, start = (vector.copy() for vector in vectors)
-    matrix = diags_array(bands, offsets=(-1, 0, 1), shape=(rhs.size, rhs.size)).tocsr()
+    matrix = diags_array(cast(Any, bands), offsets=(-1, 0, 1), shape=(rhs.size, rhs.size)).tocsr()
     name = f"the result of the complementarity solver {getattr(function, '__name__', function)}"
     x = checks.floats(name, function(matrix, rhs, lower, upper, start.clip(lower, upper)))
     if x.shape != rhs.shape:

@@ -23,7 +23,8 @@ class Marched(NamedTuple):
 
     def grid(self, sign: float) -> Grid:
         t, values, moves = self.sheet.nodes()
-        own = np.flatnonzero(np.diff(t, append=-1))[::-1]  # A date's last line is its own.
+        after, before = np.append(t[1:] == t[:-1], False), np.append(False, t[1:] == np.nextafter(t[:-1], 0))
+        own = np.flatnonzero(~after & ~(before & (t > 0)))[::-1]  # Of a date's three lines.
         t = t[own]
         edges = np.hstack([self.sheet.intervals(t, player) for player in (Move.STOP, Move.OPPOSE)])
         return Grid(

@@ -30,8 +30,12 @@ from freeboundary.problems.stopping import StoppingProblem
 
 ROUGH_TOL = 1e-3
 """For a fitted solve that need only show that the value is finite, or where a tighter one fails."""
+MARGIN = 0.2
+"""A uniform mesh passes the solved range by this share. The fitted mesh's far cuts would waste its cells."""
 NEAR_END = 0.05
-"""Of the solved range."""
+"""Of its length."""
+PER_E_FOLD = 0.1
+"""A graded mesh gives an e-fold of the distance to a singular end this share of a deviation's cells."""
 FLOOR = 1e-3
 """The share of the largest value near the start below which errors are not relative."""
 
@@ -96,8 +100,10 @@ class Reading:
 
 
 def _uniform(problem: StoppingProblem, found: Survey, cells: int) -> Floats:
-    """Over the solved range. A cut moves out a little to make the start a node, so errors fall steadily."""
-    (low, high), start = found.solved, sum(problem.starts) / 2
+    """A cut moves out a little to make the start a node, so that errors there fall steadily."""
+    start, lengths = sum(problem.starts) / 2, np.interp(found.solved, found.x, found.y)
+    wider = np.interp(lengths + MARGIN * (lengths - [0, found.start_width]), found.y, found.x)
+    low, high = min(wider[0], found.solved[0]), max(wider[1], found.solved[1])
     # An end of the domain that is this near costs few cells, and a cut beside a singular one is inaccurate.
     near = NEAR_END * (high - low)
     low = problem.domain[0] if low - problem.domain[0] < near else low
@@ -112,6 +118,28 @@ def _uniform(problem: StoppingProblem, found: Survey, cells: int) -> Floats:
     return np.linspace(low, high, cells + 1)
 
 
+@np.errstate(all="ignore")
+def graded_nodes(problem: StoppingProblem, cells: int, split: int) -> Floats:
+    """About `cells` that are short where the process moves little, each split into so many."""
+    from scipy.interpolate import PchipInterpolator
+
+    probe, structure = fitted.examine(problem)
+    found = survey(probe, next(efforts(probe, structure, Plan().tol)))
+    start, x = sum(problem.starts) / 2, found.x
+    places = np.arcsinh((found.y - np.interp(start, x, found.y)) / (1 + found.start_width))
+    for side, end in enumerate(found.ends):
+        if end.gap:  # Beside a singular end the value goes like a power of the distance.
+            distance = np.abs(x - problem.domain[side])
+            places += (1 - 2 * side) * PER_E_FOLD * np.log(distance / np.interp(start, x, distance))
+    low, high = places[[0, -1]]
+    below, above = (split * math.ceil(cells * abs(side) / (high - low)) for side in (low, high))
+    wanted = np.append(np.linspace(low, 0, below + 1), np.linspace(0, high, above + 1)[1:])
+    places, distinct = np.unique(places, return_index=True)
+    nodes = PchipInterpolator(places, x[distinct])(wanted)
+    nodes[[0, -1]] = [problem.domain[side] if end.gap else end.x for side, end in enumerate(found.ends)]
+    return np.unique(nodes)
+
+
 def _checked(problem: StoppingProblem, plan: Plan) -> Floats:
     x = np.array(plan.mesh)
     if x[0] < problem.domain[0] or x[-1] > problem.domain[1]:
@@ -121,16 +149,16 @@ def _checked(problem: StoppingProblem, plan: Plan) -> Floats:
 
 
 def _clocks(probe: Probe, found: Survey, effort: Effort, times: list[float], plan: Plan) -> list[Clock]:
-    """Latest first. The steps are shared among the stretches by their lengths, with at least one for each."""
+    """Latest first. Each stretch has at least one step, and the first steps of all are about as long."""
     assert plan.grid
     finite = np.array([t for t in times if t < math.inf])
     # A stand-in horizon is so far off that only steps which grow with t can reach it.
     scale = probe.pace if times[-1] < probe.problem.horizon else math.inf
-    ticks = np.log1p(finite / scale) if scale < math.inf else finite
-    steps = np.diff(np.rint(plan.grid[1] * ticks / (ticks[-1] or 1))).clip(1).astype(int).tolist()
+    shares = np.diff(np.log1p(finite / scale) if scale < math.inf else finite) ** (1 / plan.grading)
+    steps = np.diff(np.rint(plan.grid[1] * np.cumsum(shares) / shares.sum()), prepend=0).clip(1).astype(int)
     clocks = [
         Clock(early, late, scale, plan.grading, count)
-        for (early, late), count in zip(itertools.pairwise(finite.tolist()), steps, strict=True)
+        for (early, late), count in zip(itertools.pairwise(finite.tolist()), steps.tolist(), strict=True)
     ]
     if times[-1] == math.inf:
         clocks.append(settling_clock(probe, found, effort, times[-2]))
