@@ -22,7 +22,7 @@ cdef class FixedStep:
     cdef double* clamped  # How far the last date moved each value, until a step follows it.
     cdef Buffer pieces
     cdef Py_ssize_t size, first, stop, unchecked
-    cdef double dt, tie
+    cdef double dt, typical
     cdef bint own_rate, narrows, at_date
     # If it narrows: the outermost waiting nodes, the boundaries beside them, and how far those last moved.
     cdef Py_ssize_t outermost[2]

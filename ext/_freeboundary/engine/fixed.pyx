@@ -15,8 +15,8 @@ cdef enum:
     # The contact nodes that are solved for on each side of the only waiting interval.
     MARGIN = 4
 
-# An obstacle that pushes by less than this share of the largest value only ties with waiting.
-cdef double ROUNDING = 1e-15
+# An obstacle that pushes less than this share of the value, or of a typical one, only ties with waiting.
+cdef double ROUNDING = 2e-15
 
 
 cdef vectorised _assemble(
@@ -57,9 +57,10 @@ cdef vectorised _rates(Input down, Input up, Input discount, Input running, Inpu
 cdef class FixedStep:
     """With `own_rate` a node in contact carries on the equation's rate, and not its obstacle's."""
 
-    def __init__(self, Tridiagonal lcp, Sheet sheet, bint own_rate):
+    def __init__(self, Tridiagonal lcp, Sheet sheet, bint own_rate, double typical):
         self.lcp, self.sheet, self.x, self.size, self.own_rate = lcp, sheet, sheet.x, sheet.size, own_rate
         self.arrays, self.pieces = np.zeros((4, self.size + 2)), Buffer()
+        self.typical = typical
         self.value, self.rate = &self.arrays[0, 1], &self.arrays[1, 1]
         self.older_rate, self.clamped = &self.arrays[2, 1], &self.arrays[3, 1]
         lcp.resize(self.size)
@@ -71,7 +72,7 @@ cdef class FixedStep:
         """Cross the date at the end of a chain's stretch. After the latest, the value is any lower bound."""
         cdef bint final = self.chain is None
         cdef Py_ssize_t i
-        cdef double free, largest = 0
+        cdef double free
         self.chain, self.first, self.stop, self.at_date = chain, 0, self.size, True
         self.narrows = chain.connected and self.lcp.exact and not self.own_rate
         self.outermost[0] = self.outermost[1] = -1
@@ -84,14 +85,13 @@ cdef class FixedStep:
         for i in range(self.size):
             free = lower[i] if final and lower[i] > -INFINITY else self.value[i]
             self.value[i] = min(max(free, lower[i]), upper[i])
-            self.clamped[i], largest = self.value[i] - free, max(largest, fabs(self.value[i]))
+            self.clamped[i] = self.value[i] - free
             if final:
                 push[i] = INFINITY if lower[i] > -INFINITY else self.clamped[i]
             elif fabs(free - (lower[i] if push[i] > 0 else upper[i])) > 4 * ROUNDING * fabs(free):
                 push[i] = self.clamped[i]
             else:
                 self.clamped[i] = 0
-        self.tie = ROUNDING * largest
         memset(self.lcp.x, 0, self.size * sizeof(double))
         # A node rests on its obstacle only if its own rate would take it through.
         _rates(self._term(DOWN), self._term(UP), self._term(DISCOUNT), self._term(SOURCE), self.value,
@@ -140,7 +140,7 @@ cdef class FixedStep:
         cdef Py_ssize_t i
         cdef double largest = 0
         for i in range(self.size):
-            largest = max(largest, fabs(self.lcp.x[i]) / (fabs(self.value[i]) + self.tie + 1e-200))
+            largest = max(largest, fabs(self.lcp.x[i]) / (fabs(self.value[i]) + 1e-200))
         return largest
 
     cdef int commit(self) except -1 nogil:
@@ -176,8 +176,8 @@ cdef class FixedStep:
         return (node == 0 or node == self.size - 1) and self._term(LOWER)[node] == self._term(UPPER)[node]
 
     cdef Move _move(self, Py_ssize_t node) noexcept nogil:
-        cdef double push = self.lcp.push[node]
-        return STOP if push > self.tie else OPPOSE if push < -self.tie else WAIT
+        cdef double push = self.lcp.push[node], tie = ROUNDING * max(fabs(self.value[node]), self.typical)
+        return STOP if push > tie else OPPOSE if push < -tie else WAIT
 
     cdef double _boundary(self, Py_ssize_t contact, int inward) noexcept nogil:
         """Between nodes. At a date the excess over the obstacle has a root there; otherwise, by smooth fit,

@@ -83,7 +83,7 @@ cdef class March:
         self.opening, self.stages, self.in_root_time = scheme.opening, scheme.stages, scheme.in_root_time
         self.sweeps_before = lcp.sweeps
         if sheet is not None:
-            self.fixed, self.level.widest = FixedStep(lcp, sheet, scheme.own_rate), cells
+            self.fixed, self.level.widest = FixedStep(lcp, sheet, scheme.own_rate, typical), cells
             return
         self.opening = max(self.opening, 1)  # A fitted mesh is born in its first step, with no earlier rate.
         self.probe = Mesh(cells, spacing)

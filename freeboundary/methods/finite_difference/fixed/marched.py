@@ -32,10 +32,10 @@ class Marched(NamedTuple):
         )
 
 
-def march(x: Floats, stretches: list[Stretch], plan: Plan) -> Marched:
-    """Each stretch takes the steps of its clock."""
+def march(x: Floats, stretches: list[Stretch], plan: Plan, typical: float = 0.0) -> Marched:
+    """Each stretch takes the steps of its clock. Ties are judged by the `typical` size of the value."""
     sheet, lcp = Sheet(x), kernel_of(plan.lcp)
-    run = March(x.size - 1, plan.scheme, lcp, sheet=sheet)
+    run = March(x.size - 1, plan.scheme, lcp, typical=typical, sheet=sheet)
     if not run.run(stretches, [stretch.clock.steps for stretch in stretches]):
         raise ConvergenceError(
             "lcp could not solve a step on this mesh. Where drift outweighs diffusion over a cell, or a "

@@ -56,7 +56,9 @@ def solve(problem: StoppingProblem, plan: Plan) -> StoppingResult:
     )
     dates = structure.dates[structure.dates < effort.horizon].tolist()
     terms, times = Terms(problem, x, (low, high), probe.varying), sorted({0.0, *dates, effort.horizon})
-    marched = march(x, _stretches(terms, times, _clocks(probe, found, effort, times, plan)), plan)
+    payoff = np.interp(found.x, probe.x, np.abs(probe.fields["payoff"][0]))
+    typical = float(np.fmax.reduce(payoff * np.exp(-(found.away**2))))
+    marched = march(x, _stretches(terms, times, _clocks(probe, found, effort, times, plan)), plan, typical)
     meshed = x.item(0), x.item(-1)
     reading, nearby = Reading(problem, marched.sheet), found.around_start(np.linspace(-1, 1, 9))
     result = StoppingResult(

@@ -28,10 +28,10 @@ class Terms:
     varying: list[str]
 
     def between(self, early: float, late: float, may_stop: bool) -> Chain:
-        inset = min(INSET * (late if late < math.inf else early), (late - early) / 2)
+        first, last = early + INSET * (early or min(late, 1)), late * (1 - INSET)
 
         def slab_at(t: float) -> Slab:
-            terms = self._at(min(max(t, early + inset), late - inset), may_stop)
+            terms = self._at(min(max(t, first), last), may_stop)
             return Slab(t, t, terms) if self.varying else Slab(early, late, terms)
 
         return Chain(slab_at)
@@ -58,17 +58,31 @@ class Terms:
         terms = np.empty((len(TERMS), x.size))
         terms[[DOWN, UP]], terms[LOWER:] = couplings(x, diffusion, drift), self._bounds(t, may_stop)
         terms[DISCOUNT], terms[SOURCE] = self._sample("discount", t), sign * self._sample("running", t)
-        for end, node, inward, term in zip(self.ends, (0, -1), (1, -1), (UP, DOWN), strict=True):
-            cell, inflow = abs(x[node + inward] - x[node]), inward * drift[node]
-            if end.kind == EndKind.REFLECTING and not end.gap:
-                terms[term, node] = 2 * diffusion[node] / cell**2
-            elif end.kind != EndKind.ABSORBING:
-                # The value is taken to be straight. Drift that leaves the mesh meets the payoff's slope.
-                terms[term, node] = max(inflow, 0) / cell
-                if inflow < 0 and end.kind == EndKind.OPEN:
-                    payoff = sign * self._sample("payoff", t)
-                    terms[SOURCE, node] += inflow * (payoff[node + inward] - payoff[node]) / cell
+        for side in (0, 1):
+            self._close(terms, side, t, diffusion, drift)
         return terms
+
+    def _close(self, terms: Floats, side: int, t: float, diffusion: Floats, drift: Floats) -> None:
+        """Give the low (0) or high (1) end its condition."""
+        end, inward, outer, inner = self.ends[side], 1 - 2 * side, (DOWN, UP)[side], (UP, DOWN)[side]
+        node, near, far = three = -side + inward * np.arange(3)
+        cell, reach = np.abs(self.x[[near, far]] - self.x[node])
+        inflow = inward * drift[node]
+        if end.kind == EndKind.ABSORBING:
+            repulsion = inward * drift[near] * cell / diffusion[near]
+            if end.gap and 0 < repulsion < 1:  # The value leaves its end like the power 1 - repulsion.
+                terms[outer, near] = terms[inner, near] * ((reach / cell) ** (1 - repulsion) - 1)
+        elif end.kind == EndKind.REFLECTING and not end.gap:
+            terms[inner, node] = 2 * diffusion[node] / cell**2
+        elif inflow >= 0 or end.gap:
+            terms[inner, node] = max(inflow, 0) / cell
+        else:
+            # Drift leaves the mesh, and meets a value with the shape of the payoff or else of the reward.
+            payoff, running = self.problem.sign * self._sample("payoff", t)[three], terms[SOURCE, three]
+            terms[SOURCE, node] += inflow * (payoff[1] - payoff[0]) / cell
+            if payoff[0] == payoff[1] and (running * running[0] > 0).all():
+                growth = terms[[outer, inner], near] @ (running[::2] / running[1] - 1)
+                terms[DISCOUNT, node] -= min(growth, max(terms[DISCOUNT, node], 0))
 
     def _bounds(self, t: float, may_stop: bool) -> Floats:
         problem, bounds = self.problem, np.outer([-np.inf, np.inf], np.ones(self.x.size))
