@@ -43,7 +43,7 @@ class ConvergenceStudy(Tabulated):
     seconds: Floats
     errors: dict[str, Floats]
     """One for each grid. "value" and "boundary" are in the units of `tol`. If the state is continuous there
-    are also "max" and "l2", norms of the value over the states, and "delta" and "gamma", in the maximum norm."""
+    are also "max" and "l2", norms of the value over the states, and "delta" and "gamma"."""
     reference: str
     """What the errors are measured against."""
     limit: float

@@ -14,7 +14,7 @@ from freeboundary.solutions.sequential import SequentialSolution
 from freeboundary.solutions.stopping import StoppingSolution
 
 STATES = 199
-REACH = 0.4
+REACH = 1 / 3
 """Of the way from the start to each end of the solved range: about two standard deviations."""
 NEAR_BOUNDARY = 0.03
 """Gamma jumps at a boundary, so it is not compared within this share of the states' range of one."""

@@ -1,5 +1,7 @@
 """One stopping problem, solved on a fitted mesh and by another scheme on a fixed one."""
 
+import dataclasses
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 
 CELLS, STEPS, STEPS_PER_DATE = 1000, 100, 8
 """Of the coarsest of three fixed grids, which double."""
+EARLY_RATIO = 4.0
+"""Between the breaks that shorten the early steps of a problem whose pace is far below its horizon."""
 SAFETY = 2
 """At first order a grid's error equals its distance from the last. It is allowed this many times as much."""
 ROUNDING = 1e-12
@@ -73,7 +77,12 @@ class StoppingValidation(Summarised):
 
 def validate(default: StoppingSolution) -> StoppingValidation:
     """The fixed grids are judged by each other alone, so that no fault of `default` can excuse itself."""
-    problem, steps = default.problem, max(STEPS, STEPS_PER_DATE * len(default.dates))
+    problem, pace = default.problem, default.result.pace
+    if 0 < EARLY_RATIO**2 * pace < problem.horizon < math.inf:
+        # A fixed mesh's steps are longest at t = 0, which is where such a problem changes fastest.
+        early = pace * EARLY_RATIO ** np.arange(-2, math.log(problem.horizon / pace, EARLY_RATIO) - 1)
+        problem = dataclasses.replace(problem, breaks=[*problem.breaks, *early])
+    steps = max(STEPS, STEPS_PER_DATE * max(len(default.dates), len(list(problem.breaks))))
     coarse, middle, fine = (
         solve(
             problem,

@@ -33,8 +33,9 @@ def solve(test: StandardTest, plan: Plan) -> SequentialResult:
     require_start(pi, expit(test.start), expit(test.start), "the start, π =")
     require_start(pi, expit(test.kink), expit(test.kink), "the point of indifference, π =")
     window = choose_window(test, plan.tol, plan.grading)
-    # A stand-in horizon is so far off that only steps which grow with t can reach it.
-    scale = math.inf if test.horizon < math.inf else window.scale
+    # Only steps that grow with t can reach a stand-in horizon, or follow a heavy tail back to t = 0.
+    grows = math.isinf(test.horizon) or (test.heavy_tails and plan.grading > 1)
+    scale = window.scale if grows else math.inf
     clock = Clock(window.start, window.horizon, scale, plan.grading, n_time)
     chain = Chain(Coefficients(test, pi, window.start, window.horizon), connected=True)
     marched = march(pi, [Stretch(chain, clock)], plan)

@@ -1,6 +1,5 @@
 """A stopping problem's terms at fixed nodes, straight from its own functions."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
