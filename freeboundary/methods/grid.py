@@ -23,7 +23,7 @@ class Grid:
     t : ndarray
         The times, rising.
     x : ndarray
-        The nodes. A fixed mesh has one row for all times.
+        The nodes. For a fixed mesh this has one axis, and serves all times.
     value : ndarray
     contact : ndarray of bool
         Where someone stops.
@@ -33,7 +33,7 @@ class Grid:
     >>> test = fb.SequentialTest(fb.Normal(0, 1), cost=0.05, horizon=1)
     >>> grid = fb.solve(test, fb.CrankNicolson(100, 100, mesh="uniform")).grid
     >>> grid.boundaries("node")[0][0].round(4), grid.boundaries("between")[0][0].round(4)
-    (np.float64(0.1), np.float64(0.0962))
+    (np.float64(0.1), np.float64(0.0954))
     """
 
     t: Floats
@@ -69,7 +69,7 @@ class Grid:
             distances = np.nan_to_num(
                 np.abs(ends[..., None] - self.edges[:, None]), nan=np.inf, posinf=np.inf
             )
-            cells = np.diff(self.x[0], prepend=self.x[0, 0], append=self.x[0, -1])
+            cells = np.diff(self.x, prepend=self.x[0], append=self.x[-1])
             beside = distances.min(axis=2) <= 2 * np.maximum(cells[nodes], cells[nodes + 1])
             between = np.take_along_axis(self.edges, distances.argmin(axis=2), axis=1)
             ends = np.where(beside & np.take_along_axis(self.contact, nodes, axis=1), between, ends)

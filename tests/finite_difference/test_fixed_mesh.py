@@ -33,7 +33,7 @@ def test_the_textbook_method_is_reproduced_at_every_node(n):
     method = fb.CrankNicolson(n, n, grading=1, mesh="uniform", rannacher=2, lcp=fb.PSOR(predictor=False))
     solution, right = fb.solve(standard_test(), method), textbook(n)
     t, pi, value, contact = solution.grid
-    np.testing.assert_allclose([t, pi[0]], [np.linspace(0, 1, n + 1)] * 2, atol=1e-15)
+    np.testing.assert_allclose([t, pi], [np.linspace(0, 1, n + 1)] * 2, atol=1e-15)
     np.testing.assert_allclose(value, right, atol=1e-10)
     np.testing.assert_array_equal(contact, right > np.minimum(pi, 1 - pi) - 1e-13)
     assert solution.risk == pytest.approx(right[0, n // 2], abs=1e-10)
@@ -92,7 +92,7 @@ def test_a_fitted_test_has_a_grid_with_nodes_on_its_boundaries():
 def test_own_nodes_are_used_as_given_and_the_solution_pickles():
     nodes, put = np.append(0, 100 * np.exp(np.linspace(-1, 1, 201))), fb.gallery.american_put()
     solution = pickle.loads(pickle.dumps(fb.solve(standard_test(), fb.TRBDF2(n_time=9, mesh=nodes / 300))))
-    np.testing.assert_array_equal(solution.grid.x[0], nodes / 300)
+    np.testing.assert_array_equal(solution.grid.x, nodes / 300)
     solution = fb.solve(put, fb.TRBDF2(n_time=50, grading=2, mesh=nodes))
     np.testing.assert_allclose(solution.grid.t, 1 - np.linspace(1, 0, 51) ** 2, atol=1e-15)
     np.testing.assert_allclose(solution.value(0, nodes), solution.grid.value[0], rtol=1e-13)

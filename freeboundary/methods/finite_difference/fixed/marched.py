@@ -27,9 +27,7 @@ class Marched(NamedTuple):
         own = np.flatnonzero(~after & ~(before & (t > 0)))[::-1]  # Of a date's three lines.
         t = t[own]
         edges = np.hstack([self.sheet.intervals(t, player) for player in (Move.STOP, Move.OPPOSE)])
-        return Grid(
-            t, self.sheet.x[None].copy(), sign * values[own] + 0.0, moves[own] != Move.WAIT, edges=edges
-        )
+        return Grid(t, self.sheet.x.copy(), sign * values[own] + 0.0, moves[own] != Move.WAIT, edges=edges)
 
 
 def march(x: Floats, stretches: list[Stretch], plan: Plan, typical: float = 0.0) -> Marched:
