@@ -2,13 +2,16 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
+from time import perf_counter
 
 import numpy as np
 import pyddm
 
 import freeboundary as fb
 from bench._measure import nudges, peak_megabytes, seconds, yardstick
+from tests.decision_problems.rows import DECISION
 from tests.references import standard_test
 
 # First passage with a drift of 0.5 between ±exp(-t).
@@ -138,6 +141,31 @@ def targets() -> fb.Table:
     return fb.Table.from_records(rows, "Times in yardsticks", 3)
 
 
+def general_decisions() -> fb.Table:
+    def solve(problem: fb.SequentialDecision, fresh: Iterator[float]) -> object:
+        solution = fb.solve(replace(problem, noise=next(fresh)))
+        return solution.value(0, 0), solution.stopping_set(0), solution.error
+
+    rows = []
+    for name, problem in DECISION.items():
+        solution = fb.solve(problem)
+        start = perf_counter()
+        simulated = fb.simulate(solution, 10**6, rng=1)
+        rows.append(
+            {
+                "decision": name,
+                "million paths, s": perf_counter() - start,
+                "standard errors off": (simulated.value - solution.value(0, 0))
+                / simulated.standard_error.value,
+                "solve, ms": 1e3 * seconds(partial(solve, problem, nudges())),
+                "characteristics, ms": 1e3 * seconds(partial(fb.operating_characteristics, solution)),
+            }
+        )
+    return fb.Table.from_records(
+        rows, "SequentialDecision at tol=1e-4; the target for a solve is about 20 ms", 3
+    )
+
+
 def growth() -> fb.Table:
     rows = []
     for make, size in ((looks, 100), (looks, 1000), (paths, 10**5), (observations, 10**5)):
@@ -152,4 +180,5 @@ def run() -> Iterator[fb.Table]:
     yield likelihoods()
     yield hidden_features()
     yield targets()
+    yield general_decisions()
     yield growth()

@@ -16,6 +16,7 @@ from freeboundary.priors.gamma import Gamma
 from freeboundary.priors.mixture import Mixture
 from freeboundary.priors.normal import Normal
 from freeboundary.problems import gallery
+from freeboundary.problems.decision import SequentialDecision
 from freeboundary.problems.poisson import PoissonTest
 from freeboundary.problems.sequential import SequentialTest
 from freeboundary.problems.stopping import StoppingProblem
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from freeboundary.methods.counts.method import CountRecursion
     from freeboundary.methods.integral.method import IntegralEquation
     from freeboundary.methods.looks import Recursion
+    from freeboundary.solutions.decision import DecisionSolution
     from freeboundary.solutions.poisson import PoissonSolution
     from freeboundary.studies.convergence import convergence
     from freeboundary.studies.cross_validation import cross_validate
@@ -46,6 +48,7 @@ __all__ = [
     "ConvergenceError",
     "CountRecursion",
     "CrankNicolson",
+    "DecisionSolution",
     "Discrete",
     "ErrorEstimate",
     "Gamma",
@@ -62,6 +65,7 @@ __all__ = [
     "Projection",
     "Recursion",
     "Rule",
+    "SequentialDecision",
     "SequentialResult",
     "SequentialSolution",
     "SequentialTest",
@@ -93,6 +97,7 @@ _ON_FIRST_USE = {
     "CountRecursion": "methods.counts.method:CountRecursion",
     "IntegralEquation": "methods.integral.method:IntegralEquation",
     "Recursion": "methods.looks:Recursion",
+    "DecisionSolution": "solutions.decision:DecisionSolution",
     "PoissonSolution": "solutions.poisson:PoissonSolution",
     "convergence": "studies.convergence:convergence",
     "cross_validate": "studies.cross_validation:cross_validate",

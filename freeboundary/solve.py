@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from freeboundary import checks
 from freeboundary.methods.protocol import KindName, Method, has_own_grid, is_method, takes
+from freeboundary.problems.decision import SequentialDecision
 from freeboundary.problems.poisson import PoissonTest
 from freeboundary.problems.sequential import SequentialTest
 from freeboundary.problems.standard import StandardTest
@@ -14,6 +15,7 @@ from freeboundary.solutions.base import Solution
 from freeboundary.solutions.describe import describe
 
 if TYPE_CHECKING:
+    from freeboundary.solutions.decision import DecisionSolution
     from freeboundary.solutions.poisson import PoissonSolution
     from freeboundary.solutions.sequential import SequentialSolution
     from freeboundary.solutions.stopping import StoppingSolution
@@ -50,6 +52,7 @@ TEST = Kind("test", "a test without looks", "SequentialSolution", ("CrankNicolso
 LOOKS = Kind("looks", "a test with looks", "SequentialSolution", ("Recursion",))
 POISSON = Kind("poisson", "a Poisson test", "PoissonSolution", ("CountRecursion",))
 STOPPING = Kind("stopping", "a stopping problem", "StoppingSolution", ("CrankNicolson",))
+DECISION = STOPPING._replace(description="a sequential decision", solution_name="DecisionSolution")
 
 
 def kind_of(problem: object) -> Kind:
@@ -60,7 +63,12 @@ def kind_of(problem: object) -> Kind:
             return POISSON
         case StoppingProblem():
             return STOPPING
-    raise TypeError(f"problem must be a SequentialTest, PoissonTest or StoppingProblem, not {problem!r:.60}")
+        case SequentialDecision():
+            return DECISION
+    raise TypeError(
+        "problem must be a SequentialTest, PoissonTest or StoppingProblem, or a SequentialDecision, "
+        f"not {problem!r:.60}"
+    )
 
 
 @overload
@@ -71,6 +79,10 @@ def solve(
 def solve(
     problem: StoppingProblem, method: Method[StoppingProblem] | None = None, tol: float | None = None
 ) -> "StoppingSolution": ...
+@overload
+def solve(
+    problem: SequentialDecision, method: Method[StoppingProblem] | None = None, tol: float | None = None
+) -> "DecisionSolution": ...
 @overload
 def solve(
     problem: PoissonTest, method: Method[PoissonTest] | None = None, tol: float | None = None

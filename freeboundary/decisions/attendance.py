@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from freeboundary.arrays import Floats
-from freeboundary.decisions.procedure import Procedure, Stop
+from freeboundary.decisions.procedure import Held, Procedure, Stop
 from freeboundary.problems.looks import ROUNDING
 
 
@@ -37,10 +37,8 @@ def hold_looks(
         return so_far, None
     times, values, planned = t[held], x[held], looks[used - 1]
     punctual = np.abs(times - planned) <= ROUNDING * planned
-    both = procedure.boundaries(planned)
-    for i in np.flatnonzero(~punctual | (values <= both[0]) | (values >= both[1])):
-        time = float(planned[i] if punctual[i] else times[i])
-        lower, upper = both[:, i] if punctual[i] else procedure.off_schedule(time, int(used[i]))
-        if not lower < values[i] < upper:
-            return Attendance(int(used[i]), time), Stop(time, bool(values[i] >= upper))
+    counted = np.where(punctual, planned, times)
+    if found := procedure.judge(Held(counted, values, punctual, used)):
+        index, verdict = found
+        return Attendance(int(used[index]), float(counted[index])), Stop(float(counted[index]), verdict)
     return Attendance(int(used[-1]), float(times[-1])), None

@@ -1,4 +1,4 @@
-"""How often a rule accepts H1, and how long it takes."""
+"""How often a rule gives each verdict, and how long it takes."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +10,15 @@ from numpy.typing import ArrayLike
 from freeboundary import checks
 from freeboundary.arrays import Floats
 from freeboundary.decisions.law import StoppingLaw
-from freeboundary.decisions.procedure import VERDICTS, Flags, Procedure, procedure_of
+from freeboundary.decisions.procedure import (
+    ACCEPT_H1,
+    VERDICTS,
+    Flags,
+    Procedure,
+    procedure_of,
+    require_power,
+)
+from freeboundary.decisions.tester import TIGHTEST_TOL
 from freeboundary.numerics.refinement import ConvergenceError
 from freeboundary.plots.curves import draw_curves
 from freeboundary.plots.decisions import draw_law
@@ -19,24 +27,28 @@ from freeboundary.tables import Table, Tabulated
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-TIGHTEST_TOL = 1e-9
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class OperatingCharacteristics(Tabulated):
-    """`power` and `expected_time` have the shape of `drift`. Over the prior, `drift` is None."""
+    """`chances`, `power` and `expected_time` have the shape of `drift`. Over the prior, `drift` is None."""
 
     drift: Floats | None
-    power: Floats
-    """The probability of accepting H1."""
+    chances: dict[str, Floats]
+    """The probability of each verdict."""
     expected_time: Floats
     expected_loss: float | None
-    """Over the prior: the expected loss from wrong verdicts."""
+    """Over a test's prior: the expected loss from wrong verdicts."""
     risk: float | None
-    """Over the prior: `expected_loss` plus the expected cost of waiting."""
+    """Over a test's prior: `expected_loss` plus the expected cost of waiting."""
     _law: StoppingLaw
     _procedure: Procedure
     _tol: float
+
+    @property
+    def power(self) -> Floats:
+        """The probability of accepting H1."""
+        require_power(self._procedure)
+        return self.chances[ACCEPT_H1]
 
     @property
     def crossed_upper(self) -> Floats:
@@ -60,15 +72,15 @@ class OperatingCharacteristics(Tabulated):
         return [_score(other, self.drift, self._tol).power if other else self.power for other in others]
 
     def stopped_by(self, t: ArrayLike, verdict: str | None = None) -> Floats:
-        """The probability of a verdict by time t: "accept H0", "accept H1" or either.
+        """The probability of a verdict by time t: the one that is named, or any.
 
         The result has the shape of `drift` followed by that of `t`.
         """
-        checks.one_of("verdict", verdict, (None, *VERDICTS))
+        checks.one_of("verdict", verdict, (None, *self.chances))
         times = checks.times(t, np.inf)
         both = self._law.cdf(times.ravel())
-        chance = both.sum(axis=1) if verdict is None else both[:, VERDICTS.index(verdict)]
-        return np.minimum(chance, 1).reshape(np.shape(self.power) + times.shape)[()]
+        chance = both.sum(axis=1) if verdict is None else both[:, list(self.chances).index(verdict)]
+        return np.minimum(chance, 1).reshape(self._shape + times.shape)[()]
 
     def log_density(self, t: ArrayLike, verdict: ArrayLike | None = None) -> Floats:
         """The log of the density of a verdict at time t, for a rule that is watched continuously.
@@ -86,53 +98,77 @@ class OperatingCharacteristics(Tabulated):
         flags = np.broadcast_to(wanted.reshape(2, -1), (2, times.size))
         drifts = None if self.drift is None else self.drift.ravel()
         logs = self._procedure.log_density(drifts, times.ravel(), flags, min(self._tol, 1e-2))
-        return logs.reshape(np.shape(self.power) + times.shape)[()]
+        return logs.reshape(self._shape + times.shape)[()]
 
-    def stopping_law(self) -> tuple[Floats, Floats, Floats]:
-        """Increasing times, and the probabilities of accepting H0 and of accepting H1 at each.
+    def stopping_law(self) -> tuple[Floats, ...]:
+        """Increasing times, and then the probabilities at those of each verdict, in the order of `chances`.
 
         They are never negative and sum to 1. Where stopping has a density, they are a quadrature rule for it.
         """
         times, masses = self._law.nodes()
         order = np.argsort(times, kind="stable")
-        accept_h0, accept_h1 = (masses[:, side, order].reshape(*np.shape(self.power), -1) for side in (0, 1))
-        return times[order], accept_h0, accept_h1
+        return times[order], *masses[..., order].swapaxes(0, 1).reshape(len(self.chances), *self._shape, -1)
 
     def table(self) -> Table:
-        columns = {"power": self.power, "expected_time": self.expected_time}
+        columns = ({"power": self.power} if self._tests else self.chances) | {
+            "expected_time": self.expected_time
+        }
         if self._procedure.with_undecided("H0"):
             columns |= {name: getattr(self, name) for name in ("crossed_lower", "undecided", "crossed_upper")}
-        if self.drift is None:
+        if self.risk is not None:
             columns |= {"expected_loss": np.array(self.expected_loss), "risk": np.array(self.risk)}
-        else:
+        if self.drift is not None:
             columns = {"drift": self.drift} | columns
-        title = "Operating characteristics" + (" over the prior" if self.drift is None else "")
+        title = "Operating characteristics" + (
+            " over the prior" if self.drift is None and self._procedure.has_prior else ""
+        )
         return Table({name: np.ravel(column) for name, column in columns.items()}, title)
 
     def plot(self, ax: "Axes | None" = None, what: str | None = None, label: str = "") -> "Axes":
-        """Draw "power" or "expected_time" against the drift, or a single "stopping_law"."""
-        single = np.size(self.power) == 1
-        what = what or ("stopping_law" if single else "power")
-        checks.one_of("what", what, ("stopping_law",) if single else ("power", "expected_time"))
+        """Draw "power", "chances" or "expected_time" against the drift, or a single "stopping_law"."""
+        single = np.size(self.expected_time) == 1
+        what = what or ("stopping_law" if single else "power" if self._tests else "chances")
+        checks.one_of("what", what, ("stopping_law",) if single else ("power", "chances", "expected_time"))
         if self.drift is None or single:
             times, *masses = self.stopping_law()
-            end = times[np.searchsorted(np.add(*masses).cumsum(), 0.999)]
+            stopped = (np.sum(masses, axis=0).ravel() * np.isfinite(times)).cumsum()
+            end = times[np.searchsorted(stopped, 0.999 * stopped[-1])]
             t = np.linspace(0, 1.02 * end, 500)
-            return draw_law(ax, t, *(self.stopped_by(t, verdict).ravel() for verdict in VERDICTS))
+            return draw_law(
+                ax,
+                t,
+                {
+                    verdict.replace("accept ", "accepted "): self.stopped_by(t, verdict).ravel()
+                    for verdict in self.chances
+                },
+            )
         order = np.argsort(self.drift, axis=None)
+        if what == "chances":
+            curves = {verdict: chance.ravel()[order] for verdict, chance in self.chances.items()}
+            return draw_curves(
+                ax, self._procedure.drift_name, "probability", self.drift.ravel()[order], curves
+            )
         ylabel = "probability of accepting H1" if what == "power" else "expected time to a verdict"
         curve = {label: getattr(self, what).ravel()[order]}
         return draw_curves(ax, self._procedure.drift_name, ylabel, self.drift.ravel()[order], curve)
+
+    @property
+    def _tests(self) -> bool:
+        return self._procedure.verdicts == VERDICTS
+
+    @property
+    def _shape(self) -> tuple[int, ...]:
+        return np.shape(self.expected_time)
 
 
 def operating_characteristics(
     solution: Any, drift: ArrayLike | None = None, *, tol: float | None = None, test: Any = None
 ) -> OperatingCharacteristics:
-    """Score a test's solution, or a `Rule`, at each true drift (or rate), or averaged over the prior.
+    """Score any solution, or a `Rule`, at each true drift (or rate), or averaged over the prior.
 
-    `tol` bounds the error that this calculation adds to the power and, relatively, to the expected time.
-    By default it is a quarter of the solution's, and 1e-6 for a `Rule`. The prior, cost and losses are
-    those of `test` if one is given; its horizon and looks play no part.
+    `tol` bounds the error that this calculation adds to each chance and, relatively, to the expected time.
+    By default it is a quarter of the solution's for a test, 1e-6 for a `Rule`, and otherwise 1e-4.
+    The prior, cost and losses are those of `test` if one is given; its horizon and looks play no part.
     """
     procedure = procedure_of(solution) if test is None else procedure_of(solution).under(test)
     tol = max(procedure.tol, TIGHTEST_TOL) if tol is None else checks.positive("tol", tol)
@@ -145,8 +181,8 @@ def operating_characteristics(
 
 
 def _score(procedure: Procedure, drifts: Floats | None, tol: float) -> OperatingCharacteristics:
-    test = procedure.needs_prior() if drifts is None else None
-    law, loss = _law_and_loss(procedure, drifts, min(tol, 1e-4))
+    test = procedure.test
+    law, loss = procedure.score(None if drifts is None else drifts.ravel(), tol)
     times, masses = law.nodes()
     by_verdict = masses.sum(axis=-1)
     totals = by_verdict.sum(axis=1)
@@ -155,10 +191,15 @@ def _score(procedure: Procedure, drifts: Floats | None, tol: float) -> Operating
             f"the stopping law misses {missing:.1e} of its mass at tol={tol:g}; loosen tol"
         )
     shape = () if drifts is None else drifts.shape
-    power = (by_verdict[:, 1] / totals).reshape(shape)[()]
-    time = ((masses @ times).sum(axis=1) / totals).reshape(shape)[()]
+    chances = {
+        name: (part / totals).reshape(shape)[()]
+        for name, part in zip(procedure.verdicts, by_verdict.T, strict=True)
+    }
+    endless = np.isinf(times)
+    mean = (masses @ np.where(endless, 0, times)).sum(axis=1) / totals
+    time = np.where(masses[..., endless].any(axis=(1, 2)), np.inf, mean).reshape(shape)[()]
     risk = None if test is None or loss is None else loss + test.cost * float(time)
-    return OperatingCharacteristics(drifts, power, time, loss, risk, law.over(totals), procedure, tol)
+    return OperatingCharacteristics(drifts, chances, time, loss, risk, law.over(totals), procedure, tol)
 
 
 def _verdict_flags(verdict: ArrayLike | None) -> Flags:
@@ -170,15 +211,3 @@ def _verdict_flags(verdict: ArrayLike | None) -> Flags:
     for unknown in given[~flags.any(axis=0)].tolist()[:1]:
         checks.one_of("verdict", unknown, VERDICTS)
     return flags
-
-
-def _law_and_loss(
-    procedure: Procedure, drifts: Floats | None, tol: float
-) -> tuple[StoppingLaw, float | None]:
-    if procedure.opening:
-        atoms = np.zeros((1 if drifts is None else drifts.size, 2, 1))
-        atoms[:, int(procedure.opening.accepts_h1)] = 1
-        return StoppingLaw.of_atoms(np.zeros(1), atoms), procedure.opening_loss if drifts is None else None
-    if drifts is None:  # The loss is a small part of the mass, and its error is relative.
-        return procedure.prior_law(max(tol / 20, TIGHTEST_TOL))
-    return procedure.law(drifts.ravel(), tol), None

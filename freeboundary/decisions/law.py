@@ -1,6 +1,6 @@
 """The law of the stopping time, by verdict."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -14,19 +14,33 @@ from freeboundary.problems.looks import ROUNDING
 class StoppingLaw:
     """Masses at the Gauss nodes of panels, where the law has a density, and at single times.
 
-    The first axis of both is the drift and the second the verdict, H0 and then H1.
+    The first axis of both is the drift and the second the verdict.
     """
 
     edges: Floats
     spread: Floats
-    """Shape (drifts, 2, panels, nodes)."""
+    """Shape (drifts, verdicts, panels, nodes)."""
     instants: Floats = field(default_factory=lambda: np.zeros(0))
     atoms: Floats | None = None
-    """Shape (drifts, 2, instants)."""
+    """Shape (drifts, verdicts, instants)."""
 
     @classmethod
     def of_atoms(cls, instants: Floats, atoms: Floats) -> "StoppingLaw":
-        return cls(np.zeros(1), np.zeros((len(atoms), 2, 0, 1)), instants, atoms)
+        return cls(np.zeros(1), np.zeros((*atoms.shape[:2], 0, 1)), instants, atoms)
+
+    @classmethod
+    def stacked(cls, laws: "list[StoppingLaw]") -> "StoppingLaw":
+        """Single laws, with one node to a panel, as the drifts of one."""
+        edges, instants = (
+            np.unique(np.concatenate(parts))
+            for parts in zip(*((law.edges, law.instants) for law in laws), strict=True)
+        )
+        spread = [np.diff(replace(law, atoms=None).cdf(edges)) for law in laws]
+        atoms = np.zeros((len(laws), spread[0].shape[1], instants.size))
+        for row, law in zip(atoms, laws, strict=True):
+            assert law.atoms is not None
+            row[:, instants.searchsorted(law.instants)] = law.atoms[0]
+        return cls(edges, np.concatenate(spread)[..., None], instants, atoms)
 
     def pooled(self) -> "StoppingLaw":
         """The law that these are the parts of."""
@@ -42,14 +56,14 @@ class StoppingLaw:
         """Every time that has mass, in no order, and the masses there."""
         edges = self.edges[:, None]
         times = (edges[:-1] + (edges[1:] - edges[:-1]) * gauss(self.spread.shape[-1])[0]).ravel()
-        masses = self.spread.reshape(len(self.spread), 2, times.size)
+        masses = self.spread.reshape(*self.spread.shape[:2], times.size)
         if self.atoms is None:
             return times, masses
         return np.append(times, self.instants), np.concatenate([masses, self.atoms], axis=-1)
 
     def cdf(self, t: Floats) -> Floats:
-        """The chance of each verdict by each time, with shape (drifts, 2, times)."""
-        total = np.zeros((len(self.spread), 2, t.size))
+        """The chance of each verdict by each time, with shape (drifts, verdicts, times)."""
+        total = np.zeros((*self.spread.shape[:2], t.size))
         if self.atoms is not None:
             total += _sums_before(self.atoms)[
                 ..., np.searchsorted(self.instants, t * (1 + ROUNDING), side="right")

@@ -13,7 +13,7 @@ from freeboundary import checks
 from freeboundary.arrays import Floats
 from freeboundary.decisions.attendance import Attendance, hold_looks
 from freeboundary.decisions.belief import Belief
-from freeboundary.decisions.procedure import CONTINUE, VERDICTS, Stop, procedure_of
+from freeboundary.decisions.procedure import CONTINUE, Stop, procedure_of
 from freeboundary.plots.decisions import draw_paths
 from freeboundary.problems.looks import ROUNDING
 from freeboundary.problems.poisson import PoissonTest
@@ -31,7 +31,7 @@ class Status:
     """Where a test stands after all the data so far. A `Rule` has no prior, and so no posterior."""
 
     verdict: str
-    """One of "continue", "accept H0" and "accept H1"."""
+    """It is "continue" or else the verdict, which for a test is "accept H0" or "accept H1"."""
     stopped_at: float | None
     t: float
     x: float
@@ -71,15 +71,15 @@ class Status:
 
 
 class Monitor:
-    """Feeds data to a test's solution, or to a `Rule`, as they arrive. `status` is the latest report."""
+    """Feeds data to any solution, or to a `Rule`, as they arrive. `status` is the latest report."""
 
     def __init__(self, solution: Any) -> None:
         self._procedure = procedure_of(solution)
         self._stop = self._procedure.opening
         self._tally: Floats | None = None
-        self._times_seen, self._values_seen = array("d", [0]), array("d", [0])
+        self._times_seen, self._values_seen = array("d", [0]), array("d", [self._procedure.start])
         self._attendance = Attendance()
-        self.status = self._report(self._stop, self._attendance, 0.0, 0.0, None)
+        self.status = self._report(self._stop, self._attendance, 0.0, self._procedure.start, None)
 
     def update(self, increments: ArrayLike, t: ArrayLike | None = None, look: bool | None = None) -> Status:
         """Take in the rises in X, or the counts of events, since the last value.
@@ -120,7 +120,10 @@ class Monitor:
             paths.append(
                 (np.append(t[:seen], self._stop.time), np.append(x[:seen], x[seen - 1]), self.status.verdict)
             )
-        return draw_paths(self._procedure.plot(ax, 1.25 * t[-1] or 1.0), paths, self._procedure.drawstyle)
+        procedure = self._procedure
+        return draw_paths(
+            procedure.plot(ax, 1.25 * t[-1] or 1.0), paths, procedure.drawstyle, procedure.colours
+        )
 
     def __repr__(self) -> str:
         return f"Monitor({self.status!r})"
@@ -146,9 +149,9 @@ class Monitor:
     def _report(
         self, stop: Stop | None, attendance: Attendance, t: float, x: float, noise: float | None
     ) -> Status:
-        test, looks = self._procedure.test, self._procedure.looks
-        pi, mean = (float(test.posterior(t, x)), float(test.posterior_mean(t, x))) if test else (None, None)
-        verdict, time = (VERDICTS[stop.accepts_h1], stop.time) if stop else (CONTINUE, None)
+        verdicts, looks = self._procedure.verdicts, self._procedure.looks
+        pi, mean, test = self._procedure.beliefs(t, x)
+        verdict, time = (verdicts[stop.verdict], stop.time) if stop else (CONTINUE, None)
         next_look = None if stop or looks is None else float(looks[attendance.used])
         return Status(verdict, time, t, x, pi, mean, noise, next_look, test)
 

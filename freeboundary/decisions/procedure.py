@@ -1,16 +1,15 @@
 """A rule together with the kind of data that it watches: all that scoring, simulation and monitoring need."""
 
-import copy
 from abc import ABC, abstractmethod
 from functools import singledispatch
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit
 
-from freeboundary.arrays import Floats
+from freeboundary.arrays import Floats, Indices
 from freeboundary.decisions.law import StoppingLaw
+from freeboundary.problems.decision import CONTINUE as CONTINUE
 from freeboundary.problems.poisson import PoissonTest
 from freeboundary.problems.sequential import SequentialTest
 
@@ -18,13 +17,14 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Flags = NDArray[np.bool_]
-CONTINUE, ACCEPT_H0, ACCEPT_H1 = "continue", "accept H0", "accept H1"
+ACCEPT_H0, ACCEPT_H1 = "accept H0", "accept H1"
 VERDICTS = (ACCEPT_H0, ACCEPT_H1)
 
 
 class Stop(NamedTuple):
     time: float
-    accepts_h1: bool
+    verdict: int
+    """An index into the procedure's `verdicts`."""
 
 
 class Path(NamedTuple):
@@ -35,60 +35,80 @@ class Path(NamedTuple):
     verdict: str
 
 
+class Runs(NamedTuple):
+    drifts: Floats
+    times: Floats
+    verdicts: NDArray[np.integer[Any]]
+    totals: Floats | None
+    """Each run's objective, if there is one."""
+    paths: list[Path]
+
+
+class Held(NamedTuple):
+    """Looks that were held."""
+
+    t: Floats
+    """The planned time itself, for one that is punctual."""
+    x: Floats
+    punctual: Flags
+    used: Indices
+    """How many of the planned looks each leaves used up."""
+
+
+class Beliefs(NamedTuple):
+    """What is known of the drift."""
+
+    chance_of_h1: float | None = None
+    mean: float | None = None
+    test: SequentialTest | PoissonTest | None = None
+    """One with the same prior and data, which gives the posterior's spread."""
+
+
 class Procedure(ABC):
     """Everything is in the user's units. A "drift" is the mean rise of X per unit of time, whatever X is."""
 
     drift_name: ClassVar[str]
     drawstyle: ClassVar[str]
 
-    test: SequentialTest | PoissonTest | None
-    """None for a rule with no prior."""
+    verdicts: tuple[str, ...]
+    """Every way in which a run can end."""
+    colours: dict[str, str]
+    test: SequentialTest | PoissonTest | None = None
+    """What gives the cost and losses of a rule that has them."""
+    start = 0.0
+    has_prior: ClassVar[bool] = True
     tol: float
     looks: Floats | None
     opening: Stop | None
     """The verdict before any data, if there is one."""
-    opening_loss: float | None
-
-    def open_with(self, first_move: str, risk: float | None) -> None:
-        self.opening = None if first_move == CONTINUE else Stop(0.0, first_move == ACCEPT_H1)
-        self.opening_loss = risk
-
-    @abstractmethod
-    def boundaries(self, t: Floats) -> Floats:
-        """A row for each side."""
 
     @abstractmethod
     def checked_drifts(self, drift: ArrayLike) -> Floats: ...
 
     @abstractmethod
-    def law(self, drifts: Floats, tol: float) -> StoppingLaw:
-        """The stopping law at each drift, for a test that does not stop at once."""
+    def score(self, drifts: Floats | None, tol: float) -> tuple[StoppingLaw, float | None]:
+        """The stopping law at each drift or over the prior; and over a test's prior, the expected loss."""
 
     @abstractmethod
-    def prior_law(self, tol: float) -> tuple[StoppingLaw, float]:
-        """The same over the prior, with the expected loss."""
+    def sample(self, n: int, given: Floats | None, traced: int, rng: np.random.Generator) -> Runs:
+        """Simulate n runs at each given drift, or over the prior, and keep the first `traced` paths."""
+
+    @abstractmethod
+    def judge(self, looks: Held) -> tuple[int, int] | None:
+        """The index of the first of these looks that gives a verdict, and that verdict's."""
+
+    def beliefs(self, t: float, x: float) -> Beliefs:
+        return Beliefs()
+
+    def under(self, test: Any) -> Self:
+        """The same rule, to be scored with this test's prior, cost and losses."""
+        raise TypeError("test is for a Rule or a test's solution; leave it out")
 
     def log_density(self, drifts: Floats | None, t: Floats, verdicts: Flags, tol: float) -> Floats:
         """For each drift or over the prior, at each time, of the verdicts that two rows of flags mark."""
         raise ValueError(
             "with looks or counts, verdicts fall at single times and have no density; use stopped_by"
         )
-
-    def h1_holds(self, drifts: Floats) -> Flags:
-        return drifts >= (self.test.threshold if self.test else 0)
-
-    def loss_weights(self, drifts: Floats) -> Floats | float:
-        """What the loss of a wrong verdict is multiplied by at each drift."""
-        return 1.0
-
-    @abstractmethod
-    def run(
-        self, drifts: Floats, given: Floats | None, traced: int, rng: np.random.Generator
-    ) -> tuple[Floats, Flags, list[Path]]:
-        """Simulate a test for each drift: its time, whether it accepts H1, and the first `traced` paths.
-
-        `given` holds the distinct drifts, or is None if they were drawn from the prior.
-        """
 
     @abstractmethod
     def screen(
@@ -107,38 +127,18 @@ class Procedure(ABC):
     def plot(self, ax: "Axes | None", until: float) -> "Axes":
         """Draw the boundaries in X."""
 
-    @abstractmethod
-    def off_schedule(self, t: float, used: int) -> Floats:
-        """The two boundaries of a look held at t, after which all but the first `used` looks remain."""
-
-    def under(self, test: Any) -> Self:
-        """The same rule, to be scored with this test's prior, cost and losses."""
-        scored = copy.copy(self)
-        scored.test = test
-        if self.opening:
-            scored.opening_loss = losses_at_once(test)[self.opening.accepts_h1]
-        return scored
-
     def with_undecided(self, verdict: str) -> "Procedure | None":
         """The same with "H0" or "H1" for the paths that end between the boundaries; None if none can."""
         return None
 
-    def needs_prior(self) -> SequentialTest | PoissonTest:
-        if self.test is None:
-            raise ValueError("a Rule has no prior to average over; give drift, or a test")
-        return self.test
 
-
-def losses_at_once(test: SequentialTest | PoissonTest) -> tuple[float, float]:
-    """The expected losses of accepting H0, and of accepting H1, before any data."""
-    if isinstance(test, PoissonTest):
-        accept_h0, accept_h1 = test.verdict_losses(0, 0)
-        return float(accept_h0), float(accept_h1)
-    standard = test.standard
-    on_h1, on_h0 = standard.start_weight * expit([standard.start, -standard.start])
-    return float(standard.false_negative_loss * on_h1), float(standard.false_positive_loss * on_h0)
+def require_power(procedure: Procedure) -> None:
+    if ACCEPT_H1 not in procedure.verdicts:
+        raise AttributeError(
+            f"only a test accepts H1; use chances, which has {', '.join(procedure.verdicts)}"
+        )
 
 
 @singledispatch
 def procedure_of(solution: object) -> Procedure:
-    raise TypeError(f"expected the solution of a test, from fb.solve, or an fb.Rule, not {solution!r:.60}")
+    raise TypeError(f"expected a solution, from fb.solve, or an fb.Rule, not {solution!r:.60}")

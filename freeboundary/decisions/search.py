@@ -16,7 +16,8 @@ from scipy.special import logit, ndtri
 
 from freeboundary.arrays import Floats
 from freeboundary.decisions.characteristics import operating_characteristics
-from freeboundary.decisions.procedure import CONTINUE, losses_at_once
+from freeboundary.decisions.procedure import CONTINUE
+from freeboundary.decisions.tester import losses_at_once
 from freeboundary.methods.counts.method import CountRecursion
 from freeboundary.methods.integral.method import IntegralEquation
 from freeboundary.methods.looks import Recursion

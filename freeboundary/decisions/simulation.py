@@ -1,15 +1,23 @@
-"""Simulated tests."""
+"""Simulated runs of a rule."""
 
 import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from freeboundary import checks
 from freeboundary.arrays import Floats
-from freeboundary.decisions.procedure import VERDICTS, Flags, Path, Procedure, procedure_of
+from freeboundary.decisions.procedure import (
+    ACCEPT_H1,
+    VERDICTS,
+    Flags,
+    Path,
+    Procedure,
+    procedure_of,
+    require_power,
+)
 from freeboundary.plots.decisions import draw_paths
 from freeboundary.tables import Summarised
 
@@ -20,9 +28,14 @@ MOST_TESTS = 200_000_000
 
 
 class StandardErrors(NamedTuple):
-    power: Floats
+    power: Floats | None
     expected_time: Floats
-    risk: Floats | None
+    value: Floats | None
+
+    @property
+    def risk(self) -> Floats | None:
+        """A test's name for `value`."""
+        return self.value
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,12 +44,29 @@ class Simulation(Summarised):
 
     drifts: Floats
     times: Floats
-    accepts_h1: Flags
+    _codes: NDArray[np.integer[Any]]
     totals: Floats | None
-    """Each test's cost of waiting plus its loss; None for a `Rule` with no test."""
+    """Each run's objective, which for a test is its cost of waiting plus its loss.
+
+    None for a `Rule` with no test.
+    """
     paths: list[Path]
     """The data of the first few tests."""
     _procedure: Procedure
+
+    @property
+    def verdicts(self) -> NDArray[np.str_]:
+        return np.take(np.array(self._procedure.verdicts), self._codes)
+
+    @property
+    def chances(self) -> dict[str, Floats]:
+        """The share of each verdict."""
+        return {name: (self._codes == i).mean(axis=-1) for i, name in enumerate(self._procedure.verdicts)}
+
+    @property
+    def accepts_h1(self) -> Flags:
+        require_power(self._procedure)
+        return np.asarray(self._codes == self._procedure.verdicts.index(ACCEPT_H1))
 
     @property
     def power(self) -> Floats:
@@ -47,28 +77,44 @@ class Simulation(Summarised):
         return np.asarray(self.times.mean(axis=-1))[()]
 
     @property
-    def risk(self) -> Floats | None:
-        """The mean of `totals`, which over the prior estimates the Bayes risk."""
+    def value(self) -> Floats | None:
+        """The mean of `totals`, which over the prior estimates the solution's value."""
         return None if self.totals is None else np.asarray(self.totals.mean(axis=-1))[()]
 
     @property
+    def risk(self) -> Floats | None:
+        """A test's `value`, which over the prior estimates the Bayes risk."""
+        return self.value if self._procedure.test else None
+
+    @property
     def standard_error(self) -> StandardErrors:
-        """Of `power`, `expected_time` and `risk`."""
-        risk = None if self.totals is None else _standard_error(self.totals)
-        return StandardErrors(_standard_error(self.accepts_h1), _standard_error(self.times), risk)
+        """Of `power`, `expected_time`, and `value` or `risk`."""
+        power = _standard_error(self.accepts_h1) if ACCEPT_H1 in self._procedure.verdicts else None
+        value = None if self.totals is None else _standard_error(self.totals)
+        return StandardErrors(power, _standard_error(self.times), value)
 
     def summary(self) -> dict[str, str]:
-        lines = {"tests": f"{self.times.shape[-1]:,}"}
-        for name, errors in self.standard_error._asdict().items():
-            if errors is not None:
-                pairs = zip(np.ravel(getattr(self, name)), np.ravel(errors), strict=True)
+        tests = self._procedure.verdicts == VERDICTS
+        verdicts = self._procedure.verdicts
+        samples: dict[str, Floats | Flags | None] = (
+            {"power": self.accepts_h1}
+            if tests
+            else {name: self._codes == i for i, name in enumerate(verdicts)}
+        )
+        samples |= {"expected_time": self.times, "risk" if tests else "value": self.totals}
+        lines = {"tests" if tests else "paths": f"{self.times.shape[-1]:,}"}
+        for name, sample in samples.items():
+            if sample is not None:
+                pairs = zip(np.ravel(sample.mean(axis=-1)), np.ravel(_standard_error(sample)), strict=True)
                 lines[name] = ", ".join(f"{mean:.5g} ± {error:.2g}" for mean, error in pairs)
         return lines
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The sample paths against the boundaries, coloured by verdict."""
         until = 1.1 * max((path.t[-1] for path in self.paths), default=0) or 1.0
-        return draw_paths(self._procedure.plot(ax, until), self.paths, self._procedure.drawstyle)
+        return draw_paths(
+            self._procedure.plot(ax, until), self.paths, self._procedure.drawstyle, self._procedure.colours
+        )
 
 
 def simulate(
@@ -80,7 +126,7 @@ def simulate(
     paths: int = 20,
     test: Any = None,
 ) -> Simulation:
-    """Run a test's solution, or a `Rule`, n times at each true drift (or rate), or at drifts from the prior.
+    """Run any solution, or a `Rule`, n times at each true drift (or rate), or at drifts from the prior.
 
     `rng` is a numpy Generator or a seed. The data of the first `paths` tests are kept, to be plotted.
     The prior, cost and losses are those of `test` if one is given.
@@ -94,28 +140,14 @@ def simulate(
         raise ValueError(
             f"n times the number of drifts must lie between 1 and {MOST_TESTS:,}; simulate in parts"
         )
-    if given is None:
-        drifts, h1_holds = procedure.needs_prior().draw(n, rng)
-    else:
-        given = given.ravel()
-        drifts = np.repeat(given, n)
-        h1_holds = procedure.h1_holds(drifts)
-    traced = min(checks.whole("paths", paths, least=0), drifts.size)
-    if opening := procedure.opening:
-        times, accepts_h1 = np.zeros(drifts.size), np.full(drifts.size, opening.accepts_h1)
-        kept = [Path(np.zeros(1), np.zeros(1), VERDICTS[opening.accepts_h1])] * traced
-    else:
-        times, accepts_h1, kept = procedure.run(drifts, given, traced, rng)
-    totals = None
-    if (test := procedure.test) is not None:
-        losses = np.where(accepts_h1, test.false_positive_loss, test.false_negative_loss)
-        losses *= (accepts_h1 != h1_holds) * procedure.loss_weights(drifts)
-        totals = (test.cost * times + losses).reshape(shape)
-    return Simulation(
-        drifts.reshape(shape), times.reshape(shape), accepts_h1.reshape(shape), totals, kept, procedure
-    )
+    traced = min(checks.whole("paths", paths, least=0), math.prod(shape))
+    runs = procedure.sample(n, None if given is None else given.ravel(), traced, rng)
+    drifts, times, codes = runs.drifts.reshape(shape), runs.times.reshape(shape), runs.verdicts.reshape(shape)
+    totals = None if runs.totals is None else runs.totals.reshape(shape)
+    return Simulation(drifts, times, codes, totals, runs.paths, procedure)
 
 
+@np.errstate(invalid="ignore")  # Times may be infinite.
 def _standard_error(sample: Floats | Flags) -> Floats:
     n = sample.shape[-1]
     return np.asarray(

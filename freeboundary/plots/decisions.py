@@ -25,14 +25,15 @@ def draw_counts(ax: "Axes | None", t: Floats, boundaries: Floats, at_looks: bool
     return ax
 
 
-def draw_paths(ax: "Axes", paths: Iterable[tuple[Floats, Floats, str]], drawstyle: str) -> "Axes":
+def draw_paths(
+    ax: "Axes", paths: Iterable[tuple[Floats, Floats, str]], drawstyle: str, colours: dict[str, str]
+) -> "Axes":
     """Each path is its times, its values and its verdict, which is marked at its end."""
     for t, x, verdict in paths:
-        ax.plot(t, x, color=COLOURS[verdict], linewidth=0.8, alpha=0.7, drawstyle=drawstyle)
-        ax.plot(t[-1], x[-1], "o", color=COLOURS[verdict], markersize=4)
+        ax.plot(t, x, color=colours[verdict], linewidth=0.8, alpha=0.7, drawstyle=drawstyle)
+        ax.plot(t[-1], x[-1], "o", color=colours[verdict], markersize=4)
     return ax
 
 
-def draw_law(ax: "Axes | None", t: Floats, accept_h0: Floats, accept_h1: Floats) -> "Axes":
-    curves = {"accepted H0": accept_h0, "accepted H1": accept_h1}
+def draw_law(ax: "Axes | None", t: Floats, curves: dict[str, Floats]) -> "Axes":
     return draw_curves(ax, TIME, "probability of a verdict by t", t, curves)

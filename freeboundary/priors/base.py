@@ -11,6 +11,7 @@ from _freeboundary.filters.filter import Filter
 from _freeboundary.filters.mixture import SumFilter
 from freeboundary import checks
 from freeboundary.arrays import Floats
+from freeboundary.priors.pieces import Pieces
 
 
 class Frame(NamedTuple):
@@ -48,6 +49,9 @@ class Prior(ABC):
 
     @abstractmethod
     def split(self, frame: Frame) -> Split: ...
+
+    @abstractmethod
+    def pieces(self) -> Pieces: ...
 
     @abstractmethod
     def cdf(self, drift: Floats) -> Floats: ...

@@ -9,6 +9,7 @@ from freeboundary import checks
 from freeboundary.arrays import Floats
 from freeboundary.priors.base import Frame, Prior, Split, normalised_weights
 from freeboundary.priors.halves import atom_halves, split_halves
+from freeboundary.priors.pieces import Pieces
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -30,6 +31,10 @@ class Discrete(Prior):
         held = self.weights > 0
         halves, rounding = atom_halves(self.points[held], np.log(self.weights[held]), frame)
         return split_halves(halves, frame.linear)[0]._replace(rounding=rounding)
+
+    def pieces(self) -> Pieces:
+        held = self.weights > 0
+        return Pieces(self.points[held], np.log(self.weights[held]))
 
     def cdf(self, drift: Floats) -> Floats:
         order = self.points.argsort()

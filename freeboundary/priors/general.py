@@ -7,9 +7,12 @@ import numpy as np
 
 from freeboundary.arrays import Floats
 from freeboundary.priors.base import Frame, Prior, Split
+from freeboundary.priors.pieces import Pieces
 from freeboundary.priors.profile import Profile
 from freeboundary.priors.scipy_law import describe, label
 from freeboundary.transport import Parcel
+
+_FINE_LEVELS = np.arange(1, 256) / 256
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,13 +40,26 @@ class ScipyPrior(Prior):
                 )
             split, mass = profile.split(())
             if abs(mass - 1) > 1e-7:  # A narrow peak may have slipped between the nodes.
-                split, mass = profile.split(profile.law.quantile(np.arange(1, 256) / 256))
+                split, mass = profile.split(profile.law.quantile(_FINE_LEVELS))
+        self._require_whole(mass)
+        return split
+
+    @np.errstate(all="ignore")
+    def pieces(self) -> Pieces:
+        law = describe(self.law)
+        profile = Profile(law, Frame(law.loc, law.scale, "H1", False))
+        pieces = profile.pieces(())
+        if abs(pieces.mass - 1) > 1e-7:
+            pieces = profile.pieces(law.quantile(_FINE_LEVELS))
+        self._require_whole(pieces.mass)
+        return pieces.moved(law.loc, law.scale)
+
+    def _require_whole(self, mass: float) -> None:
         if not abs(mass - 1) < 1e-5:
             raise ValueError(
                 f"the prior {self} has a total mass of {mass:.7g}, not 1; normalise it, "
                 "or give any narrow peak as its own component of fb.Mixture"
             )
-        return split
 
     def cdf(self, drift: Floats) -> Floats:
         return np.asarray(self.law.cdf(drift))

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from freeboundary.arrays import Floats
 from freeboundary.priors.base import Frame, Prior, Split, mix, normalised_weights
 from freeboundary.priors.convert import as_single_prior
+from freeboundary.priors.pieces import Pieces
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -49,6 +50,11 @@ class Mixture(Prior):
             below = np.clip((self.cdf(centre + unit * np.sinh(grid)) < levels).sum(axis=1), 1, 256)
             bounds = np.take_along_axis(grid, below[:, None] + [-1, 0], axis=1)
         return unit * float(np.ptp(np.sinh(bounds[:, 1])))
+
+    def pieces(self) -> Pieces:
+        pairs = zip(self.components, self.weights, strict=True)
+        parts = [part.pieces().weighted(math.log(weight)) for part, weight in pairs if weight > 0]
+        return Pieces(*map(np.concatenate, zip(*parts, strict=True)))
 
     def cdf(self, drift: Floats) -> Floats:
         return np.tensordot(self.weights, [part.cdf(drift) for part in self.components], axes=1)

@@ -9,8 +9,12 @@ from _freeboundary.filters.normal import NormalFilter
 from freeboundary import checks
 from freeboundary.arrays import Floats
 from freeboundary.priors.base import Frame, Prior, Split
+from freeboundary.priors.panels import TERMS
+from freeboundary.priors.pieces import Pieces
 
 _FAR = 40
+# The ends of the panels, in standard deviations. The middle one suits a single Gauss rule.
+_CUTS = np.array([-64.0, -32, -18, -6, 6, 18, 32, 64])
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,12 @@ class Normal(Prior):
         belief = NormalFilter(centre, sd, False)
         decision = NormalFilter(centre, sd, True) if frame.linear else belief
         return Split(belief, decision, (0.0, 0.0), mean, sd, origin=(mean - centre) / sd / sd)
+
+    def pieces(self) -> Pieces:
+        middle, half = (_CUTS[1:] + _CUTS[:-1]) / 2, np.diff(_CUTS) / 2
+        level = np.log(half * np.sqrt(2 / np.pi)) - middle**2 / 2 - half**2 / 4
+        series = np.pad(np.column_stack([level, -middle * half, -(half**2) / 4]), ((0, 0), (0, TERMS - 3)))
+        return Pieces(low=_CUTS[:-1], high=_CUTS[1:], series=series).moved(self.mean, self.sd)
 
     def cdf(self, drift: Floats) -> Floats:
         return ndtr((drift - self.mean) / self.sd)

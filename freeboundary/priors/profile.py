@@ -10,6 +10,7 @@ from freeboundary.priors import lattice
 from freeboundary.priors.base import Frame, Split, mix
 from freeboundary.priors.halves import Halves, atom_halves, half, split_halves
 from freeboundary.priors.panels import TERMS, Density, fit_panels
+from freeboundary.priors.pieces import Pieces
 from freeboundary.priors.scipy_law import Law
 from freeboundary.priors.tails import RUNGS, Tail, probe_tail
 
@@ -73,22 +74,31 @@ class Profile:
         masses = np.where(high <= self.median, self.law.cdf(ends), -self.law.sf(ends))
         return np.asarray(masses[1] - masses[0])
 
-    def split(self, extra_cuts: Any) -> tuple[Split, float]:
-        """The normalised law, and the mass that was found."""
+    def pieces(self, extra_cuts: Any) -> Pieces:
         first, last, threshold = self.cuts[0], self.cuts[-1], self.frame.threshold
-        marks, parts = [threshold, 0, *self.law.corners, *extra_cuts], []
+        marks, pieces = [threshold, 0, *self.law.corners, *extra_cuts], Pieces()
         spans = np.empty((0, 2))
         if self.law.discrete:
             spans = lattice.runs([*marks, self.median, *self.law.support], first, last)
             points, factors = lattice.atoms(spans, first, last)
             log_weights = self._logpdf(points) + factors
             held = log_weights > -np.inf
-            parts.append(atom_halves(points[held], log_weights[held], self.frame)[0])
+            pieces = Pieces(points[held], log_weights[held])
             spans += [-0.5, 0.5]
         cuts = np.unique(np.clip(np.concatenate([self.cuts, marks, spans.ravel()]), first, last))
         between = spans.ravel().searchsorted(cuts[:-1], side="right") % 2 == 0
-        if between.any():
-            parts.append(self._panel_halves(cuts[:-1][between], cuts[1:][between]))
+        if not between.any():
+            return pieces
+        density = Density(self._logpdf, self._mass_between, self.median, self.spread)
+        panels = fit_panels(density, cuts[:-1][between], cuts[1:][between], threshold)
+        return Pieces(pieces.points, pieces.log_weights, *panels)
+
+    def split(self, extra_cuts: Any) -> tuple[Split, float]:
+        """The normalised law, and the mass that was found."""
+        pieces = self.pieces(extra_cuts)
+        parts = [atom_halves(pieces.points, pieces.log_weights, self.frame)[0]] if pieces.points.size else []
+        if pieces.low.size:
+            parts.append(self._panel_halves(pieces.low, pieces.high, pieces.series))
         found = [
             split_halves(part, self.frame.linear) for part in parts if part[0].low.size + part[1].low.size
         ]
@@ -102,10 +112,8 @@ class Profile:
             split = split._replace(sd=math.inf, quartile_range=self.quartile_range / self.frame.noise)
         return split, float(np.exp(log_masses).sum())
 
-    def _panel_halves(self, low: Floats, high: Floats) -> Halves:
+    def _panel_halves(self, low: Floats, high: Floats, series: Floats) -> Halves:
         threshold, noise = self.frame.threshold, self.frame.noise
-        density = Density(self._logpdf, self._mass_between, self.median, self.spread)
-        low, high, series = fit_panels(density, low, high, threshold)
         upper = low >= threshold
         mirrored = series[~upper] * (-1.0) ** np.arange(TERMS)
         return (

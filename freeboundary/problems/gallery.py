@@ -9,17 +9,22 @@ import numpy as np
 
 from freeboundary import checks
 from freeboundary.arrays import Floats
+from freeboundary.problems.decision_gallery import adoption, anscombe, rising_cost, three_verdicts
 from freeboundary.problems.designs import group_sequential
 from freeboundary.problems.stopping import StoppingProblem
 
 __all__ = [
+    "adoption",
     "american_call",
     "american_put",
+    "anscombe",
     "brownian_bridge",
     "game_put",
     "group_sequential",
     "quickest_detection",
+    "rising_cost",
     "russian_option",
+    "three_verdicts",
 ]
 
 Start = float | tuple[float, float]

@@ -63,6 +63,16 @@ class SequentialTest:
         at_threshold: str | None = None,
         looks: ArrayLike | None = None,
     ) -> None:
+        for name, value in (
+            ("cost", cost),
+            ("false_positive_loss", false_positive_loss),
+            ("false_negative_loss", false_negative_loss),
+        ):
+            if callable(value):
+                raise TypeError(
+                    f"{name} must be a number here; for costs or payoffs that are functions f(t, b), "
+                    "use fb.SequentialDecision"
+                )
         checks.one_of("loss", loss, ("zero_one", "linear"))
         checks.one_of("at_threshold", at_threshold, (None, "H0", "H1"))
         horizon, times = schedule(horizon, looks)

@@ -4,7 +4,7 @@ import math
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from freeboundary import checks
 from freeboundary.arrays import Floats
 from freeboundary.problems import dates
+from freeboundary.problems.calls import checked_call
 from freeboundary.problems.dates import Jump
 from freeboundary.problems.nesting import Nesting, Unsolved
 
@@ -54,6 +55,9 @@ class StoppingProblem:
     breaks: Iterable[float] = ()
     reflect: Literal["low", "high", "both", False] | None = None
     opponent: Coefficient | None = None
+
+    hides_dates: ClassVar[bool] = True
+    """Whether the functions must be searched for dates that are not declared."""
 
     def __post_init__(self) -> None:
         clean = vars(self)
@@ -100,6 +104,10 @@ class StoppingProblem:
             return ((0.0, self.horizon),)
         return tuple(item if isinstance(item, tuple) else (item, item) for item in self.exercise)
 
+    def least_size(self, name: str) -> float:
+        """A size beside which a coefficient's rounding does not matter, however small it is near `start`."""
+        return 0.0
+
     def reflects(self, side: int) -> bool:
         """Whether the low (0) or high (1) end does."""
         return self.reflect in (SIDES[side], "both")
@@ -122,21 +130,7 @@ class StoppingProblem:
         return (nesting or Nesting()).call(lambda: self._call(name, t, x))
 
     def _call(self, name: str, t: Floats, x: Floats) -> Floats:
-        try:
-            given = getattr(self, name)(t.copy(), x.copy())
-        except Exception as error:
-            error.add_note(f"{name}(t, x) is called on arrays, here of shapes {t.shape} and {x.shape}.")
-            raise
-        result = np.asarray(checks.unmasked(f"{name}(t, x)", given))
-        if result.dtype.kind not in "fiub":
-            raise TypeError(f"{name}(t, x) must return real numbers, not {given!r:.60}")
-        result = np.array(result, np.float64, copy=None, order="C", ndmin=2)
-        if result.shape != x.shape and not _fits(result.shape, np.broadcast(t, x).shape):
-            raise ValueError(
-                f"{name}(t, x) returned the shape {np.shape(given)} for t from {t.min():g} to {t.max():g} "
-                f"and x from {x.min():g} to {x.max():g}; it must broadcast with {t.shape} and {x.shape}"
-            )
-        return result
+        return checked_call(name, getattr(self, name), t, x)
 
     def evaluate(self, name: str, t: Floats, x: Floats) -> Floats:
         """As `sample`, but the values must be finite."""
@@ -190,7 +184,3 @@ def _pair(name: str, value: Any, *, infinite: bool = False) -> tuple[float, floa
     if low > high:
         raise ValueError(f"{name} must be (low, high) with low below high, not {(low, high)}")
     return low, high
-
-
-def _fits(shape: tuple[int, ...], whole: tuple[int, ...]) -> bool:
-    return len(shape) == 2 and shape[0] in (1, whole[0]) and shape[1] in (1, whole[1])

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 COMPARED_EDGES = 8
 LISTED_DATES = 8
+TIE = 1e-4
 PLAYERS = ("holder", "opponent")
 
 
@@ -91,14 +92,8 @@ class StoppingSolution(Solution[StoppingProblem, StoppingResult]):
         low, high = self.result.searched_range
         stops = np.hstack([self.result.intervals(times.ravel(), opposed) for opposed in (False, True)])
         ends = np.sort(np.pad(stops, ((0, 0), (1, 1)), constant_values=((0, 0), (low, high))))
-        lower, upper, start = ends[:, ::2], ends[:, 1::2], sum(self.problem.starts) / 2
-        distance = np.where(lower < upper, np.maximum(lower - start, start - upper).clip(0), np.inf)
-        nearest = np.arange(times.size), lower.shape[1] - 1 - distance[:, ::-1].argmin(axis=1)
-        lower, upper = (
-            np.where(distance[nearest] < np.inf, end[nearest], np.nan).reshape(times.shape)[()]
-            for end in (lower, upper)
-        )
-        return lower, upper
+        lower, upper = nearest_interval(ends[:, ::2], ends[:, 1::2], sum(self.problem.starts) / 2)
+        return lower.reshape(times.shape)[()], upper.reshape(times.shape)[()]
 
     def _listed(self, t: float, player: str = "holder") -> list[tuple[float, float]]:
         pairs = self.result.intervals(self._times(t).reshape(1), player == "opponent").reshape(-1, 2)
@@ -198,3 +193,14 @@ class StoppingSolution(Solution[StoppingProblem, StoppingResult]):
             f"state={state:g} lies outside the solved range, {low:g} to {high:g}; "
             f"widen start={self.problem.start} to an interval that holds it and solve again"
         )
+
+
+def nearest_interval(lower: Floats, upper: Floats, point: float) -> tuple[Floats, Floats]:
+    """In each row, the interval of some length that is nearest to the point, the upper on a tie; or NaN."""
+    with np.errstate(invalid="ignore"):
+        distance = np.where(lower < upper, np.maximum(lower - point, point - upper).clip(0), np.inf)
+    # Mirror images differ by their own errors.
+    near = distance <= (1 + TIE) * distance.min(axis=1, keepdims=True)
+    nearest = np.arange(len(lower)), lower.shape[1] - 1 - near[:, ::-1].argmax(axis=1)
+    found = distance[nearest] < np.inf
+    return np.where(found, lower[nearest], np.nan), np.where(found, upper[nearest], np.nan)

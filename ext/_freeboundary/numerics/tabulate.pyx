@@ -271,7 +271,10 @@ cdef class Fitter:
         if np.allclose(rows, breaks, rtol=1e-14, atol=0):
             self.last_joints = places
             return places[:, None].repeat(TERMS, 1)
-        rows[1:1] = [self.matched(time, breaks) for time in t[1:DEGREE]]
+        known = np.array([rows[0], breaks, rows[1]])
+        guesses = np.polynomial.polynomial.polyval(
+            t - t[0], np.polynomial.polynomial.polyfit(t[::DEGREE // 2] - t[0], known, 2)).T
+        rows[1:1] = [self.followed(t[i], guesses[i], known) for i in range(1, DEGREE)]
         if any([len(row) != len(breaks) for row in rows]):
             return None
         # The other joints keep their places in proportion between the breaks.
@@ -281,6 +284,17 @@ cdef class Fitter:
         """One row's breaks. Noise can add some, so of a rough function's only those expected are kept."""
         found = self.breaks(t)[1]
         return found[np.unique(np.abs(found - expected[:, None]).argmin(axis=1))] if self.rough else found
+
+    cdef object followed(self, double t, guesses, known):
+        """The breaks at t. Looking near the guesses first saves fitting a whole row."""
+        found, gaps, travels = known[0].copy(), np.diff(guesses), np.ptp(known, axis=0)
+        for i in range(1, len(found) - 1):
+            reach = min(travels[i] / 4 + 1e-6 * min(gaps[i - 1], gaps[i]), gaps[i - 1] / 2, gaps[i] / 2)
+            if travels[i] and reach > 0:
+                found[i] = locate(self.f, np.full((1, 1), t), guesses[i] - reach, guesses[i] + reach)
+            if self.rough or isnan(found[i]) or reach <= 0:
+                return self.matched(t, known[1])
+        return found
 
     cdef tuple breaks(self, double t):
         """One row's joints, and those of them that are breaks or ends."""

@@ -10,7 +10,8 @@ from freeboundary.arrays import Floats
 from freeboundary.decisions.counting.arrivals import arrivals
 from freeboundary.decisions.counting.chances import Chances, at_rates, law_at_looks, law_watched, over_prior
 from freeboundary.decisions.law import StoppingLaw
-from freeboundary.decisions.procedure import VERDICTS, Flags, Path, Procedure, Stop, procedure_of
+from freeboundary.decisions.procedure import VERDICTS, Flags, Path, Stop, procedure_of
+from freeboundary.decisions.tester import Tester
 from freeboundary.methods.counts.at_looks import AtLooks
 from freeboundary.methods.counts.watched import Watched
 from freeboundary.priors.gamma import whole_counts
@@ -25,7 +26,7 @@ BATCH = 1 << 15
 
 
 @procedure_of.register(PoissonSolution)
-class Counter(Procedure):
+class Counter(Tester):
     drift_name = "true rate"
     drawstyle = "steps-post"
     test: PoissonTest

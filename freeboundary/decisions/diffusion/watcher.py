@@ -20,14 +20,15 @@ from freeboundary.decisions.diffusion.passage import first_passage
 from freeboundary.decisions.diffusion.span import Corridor
 from freeboundary.decisions.diffusion.steps import straight_steps
 from freeboundary.decisions.law import StoppingLaw
-from freeboundary.decisions.procedure import VERDICTS, Flags, Path, Procedure, Stop
+from freeboundary.decisions.procedure import VERDICTS, Flags, Path, Stop
+from freeboundary.decisions.tester import Tester
 from freeboundary.problems.sequential import SequentialTest
 
 # The largest drift, in standard deviations per time scale.
 FASTEST = 1e20
 
 
-class Watcher(Procedure):
+class Watcher(Tester):
     """`origin` and `noise` give the standard units, and `scale` is the corridor's."""
 
     drift_name = "true drift"
@@ -128,17 +129,7 @@ class Watcher(Procedure):
         return np.append(shown.times, rest.times), np.append(shown.accepts_h1, rest.accepts_h1), paths
 
     def screen(self, tally: Floats | None, t: Floats, increments: Floats) -> tuple[Floats, float | None]:
-        tally = np.zeros(STATE_SIZE) if tally is None else tally.copy()
-        alarm, spread = take(tally, increments, t, self.noise), observed_noise(tally)
-        observed = None if spread is None else spread * self.noise
-        if alarm:
-            index, orderly = alarm
-            raise ValueError(
-                f"by t = {t[index + 1]:g} the increments spread like a noise of {observed:.3g}, not "
-                f"noise={self.noise:g}{', and each lies near the one before' if orderly else ''}; "
-                "give rises in X and not running totals, check t, or solve again with the right noise"
-            )
-        return tally, observed
+        return screen_noise(tally, t, increments, self.noise)
 
     def watch(self, t: Floats, x: Floats) -> Stop | None:
         within = int(np.searchsorted(t, self.horizon, side="right"))
@@ -161,3 +152,20 @@ class Watcher(Procedure):
 
     def _corridor(self) -> Corridor:
         return Corridor(self._standard, self.horizon, min(self.scale, self.horizon / 4), self.features)
+
+
+def screen_noise(
+    tally: Floats | None, t: Floats, increments: Floats, noise: float
+) -> tuple[Floats, float | None]:
+    """`Procedure.screen` for a Brownian motion."""
+    tally = np.zeros(STATE_SIZE) if tally is None else tally.copy()
+    alarm, spread = take(tally, increments, t, noise), observed_noise(tally)
+    observed = None if spread is None else spread * noise
+    if alarm:
+        index, orderly = alarm
+        raise ValueError(
+            f"by t = {t[index + 1]:g} the increments spread like a noise of {observed:.3g}, not "
+            f"noise={noise:g}{', and each lies near the one before' if orderly else ''}; "
+            "give rises in X and not running totals, check t, or solve again with the right noise"
+        )
+    return tally, observed

@@ -76,6 +76,8 @@ def examine(problem: StoppingProblem) -> tuple[Probe, Structure]:
     probe = Probe.of(problem, dates)
     if not probe.varying:
         return probe, Structure(dates, {}, dates.max(initial=0))
+    if not problem.hides_dates:
+        return probe, Structure(dates, {}, math.inf)
     structure = find_structure(probe, survey(probe, first_look(probe)))
     return probe if structure.dates.size == dates.size else Probe.of(problem, structure.dates), structure
 

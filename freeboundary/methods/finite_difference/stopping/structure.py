@@ -70,7 +70,7 @@ def find_structure(probe: Probe, survey: Survey) -> Structure:
             scans[name] = scan
         # A coefficient whose terms cancel is all rounding, unless it is seen beside a size that matters.
         offset = survey.typical(probe, name, 0) if name in ("drift", "discount") else 0
-        found.append(_dates(problem, name, scan, sparse_states, offset))
+        found.append(hidden_dates(problem, name, scan, sparse_states, offset))
         for times, values in (t, scan.values.T), (probe.t, probe.fields[name]):
             changed = (np.abs(values - values[-1]) > UNCHANGED * (np.abs(values[-1]) + offset)).any(axis=1)
             steady_from = max(steady_from, times[changed].max(initial=0))
@@ -120,7 +120,7 @@ def _sampler(
     return sample
 
 
-def _dates(problem: StoppingProblem, name: str, scan: Scan, states: Floats, offset: float) -> Floats:
+def hidden_dates(problem: StoppingProblem, name: str, scan: Scan, states: Floats, offset: float) -> Floats:
     t, function = scan.t, getattr(problem, name)
     what = IN_TIME.format(name)
     with Nesting(frozen=True).applied():

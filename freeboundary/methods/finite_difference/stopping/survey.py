@@ -73,7 +73,11 @@ class Survey(NamedTuple):
         # The largest may lie on a singular end.
         size = sorted(np.abs(field[row, self.nearby]).tolist())[-2]
         rate = 1 / max(probe.pace, t)
-        return max(size, {"drift": self.spread * rate, "discount": rate}.get(name, 1e-200))
+        return max(
+            size,
+            probe.problem.least_size(name),
+            {"drift": self.spread * rate, "discount": rate}.get(name, 1e-200),
+        )
 
 
 def survey(probe: Probe, effort: Effort) -> Survey:

@@ -218,7 +218,7 @@ class Tabulator:
         values = np.broadcast_to(function(np.full((1, 1), t), x[None]), (1, x.size))[0]
         for _ in range(MOST_CHECKS):
             table = self._fit(name, function, start, end, joints, typical)
-            runs = _misses(values, table.row(t, x), table, typical, self._roughness(name) / NESTED_NOISE)
+            runs = misses(values, table.row(t, x), table, typical, self._roughness(name) / NESTED_NOISE)
             if not runs:
                 break
             joints = np.union1d(joints, [x[worst] for _, worst, _ in runs])
@@ -227,7 +227,7 @@ class Tabulator:
             within = slice(*scan.t.searchsorted([start + 1e-9 * end, end * (1 - 1e-9)]))
             times = scan.t[within]
             for state, seen in zip(scan.x, scan.values[:, within] if times.size else (), strict=False):
-                for first, _, last in _misses(
+                for first, _, last in misses(
                     seen * (self.problem.sign if name in OBJECTIVE else 1),
                     table.column(times, state),
                     table,
@@ -278,7 +278,7 @@ def _filled(values: Floats, x: Floats) -> Floats:
     return values if values.shape == x.shape else values + np.zeros(x.shape)
 
 
-def _misses(
+def misses(
     values: Floats, fitted: Floats, table: Table, typical: float, slack: float = 0
 ) -> list[tuple[int, int, int]]:
     """The first, worst and last index of each run of samples that a table does not follow."""

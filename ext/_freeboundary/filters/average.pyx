@@ -1,0 +1,234 @@
+"""Posterior expectations of tabulated functions f(t, b), to rounding.
+
+The drift is b = centre + spread·d, and the likelihood of d is exp(d·tilt - d²·precision/2). The joints of
+the functions cut the prior's panels into *cells*. Each cell is halved until one Gauss rule can follow the
+posterior on it, and halves that hold no weight are dropped. States that share a time share those *leaves*.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, NAN, fabs
+from libc.stdint cimport uint64_t
+from libc.string cimport memset
+
+from _freeboundary.numerics.buffer cimport Buffer
+from _freeboundary.numerics.chebyshev cimport clenshaw
+from _freeboundary.numerics.interrupt cimport raise_if_interrupted
+from _freeboundary.numerics.simd cimport Input, Output, vector_exp, vectorised
+from _freeboundary.numerics.table cimport Cursor, sum_panel
+
+import numpy as np
+from numpy.polynomial.legendre import leggauss
+
+
+cdef enum:
+    NODES = 32
+    SLOT_BITS = 8
+    # A leaf's path must fit one integer, and floats cannot halve a cell more often.
+    MOST_HALVINGS = 52
+
+BLOCK = NODES
+# The rule is right to rounding for exp(a·u - c·u²) on [-1, 1] while |a| + 2c is below this, less some for
+# each term of the polynomials that multiply it.
+cdef double STEEPEST = 42, PER_TERM = 0.4
+cdef double[NODES] POINTS, WEIGHTS
+POINTS = leggauss(NODES)[0]
+WEIGHTS = leggauss(NODES)[1]
+
+
+cdef struct Cell:
+    double low
+    double high
+    # The log-density is within 2 of level + slope·(d - middle) - bend·(d - middle)²/2.
+    double middle
+    double level
+    double slope
+    double bend
+    double steepest
+    Py_ssize_t panel
+
+
+cdef struct Slot:
+    uint64_t path
+    Py_ssize_t cell
+    Py_ssize_t row
+
+
+cdef vectorised _add(
+    Input d, Input logs, Input factors, Input values, Py_ssize_t stride, Py_ssize_t count, double mode,
+    double tilt, double precision, double top, Output sums,
+) noexcept nogil:
+    """Add each node's weight, that times d, and that times each function, to its own lane of `sums`."""
+    cdef double[NODES] weights
+    cdef Py_ssize_t j, k
+    for j in range(NODES):
+        weights[j] = factors[j] * vector_exp(
+            (d[j] - mode) * (tilt - 0.5 * precision * (d[j] + mode)) + (logs[j] - top))
+        sums[j] += weights[j]
+        sums[NODES + j] += weights[j] * d[j]
+    for k in range(count):
+        for j in range(NODES):
+            sums[(k + 2) * NODES + j] += weights[j] * values[k * stride + j]
+
+
+cdef inline double _total(double* lanes) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef double[4] parts = [0, 0, 0, 0]
+    for j in range(NODES):
+        parts[j % 4] += lanes[j]
+    return (parts[0] + parts[1]) + (parts[2] + parts[3])
+
+
+@cython.final
+cdef class Averager:
+    """For one thread at a time.
+
+    `panels` has the rows low, high and degree, and `series` the log-density on each. `atoms` has the rows d
+    and log weight, padded to a multiple of BLOCK. `tables[i]` holds each function's table for the period i.
+    """
+
+    cdef const double[:, ::1] panels, series, atoms
+    cdef double[:, ::1] leaves
+    cdef double[::1] sums
+    cdef list tables, cursors
+    cdef Py_ssize_t count, period, row, cell_count
+    cdef double centre, spread, depth, tilt, precision, mode, top, cutoff
+    cdef Buffer cells
+    cdef Slot[1 << SLOT_BITS] slots
+    cdef double[NODES] ones
+
+    def __init__(self, panels, series, atoms, list tables, Py_ssize_t count, double centre, double spread):
+        self.panels, self.series, self.atoms, self.tables, self.count = panels, series, atoms, tables, count
+        self.centre, self.spread, self.period, self.cells = centre, spread, -1, Buffer()
+        self.leaves = np.empty((1 << SLOT_BITS, (count + 3) * NODES))
+        self.sums = np.empty((count + 2) * NODES)
+        self.ones = np.ones(NODES)
+
+    def __call__(
+        self, const double[::1] t, const Py_ssize_t[::1] periods, const double[::1] precisions,
+        const double[:, ::1] tilts, const double[:, :, ::1] at_atoms, double depth,
+    ):
+        """The mean of d and then of each function, with a row for each time. A tilt of NaN gives NaN.
+
+        `at_atoms` is by time (or has one for all), function and atom. Weights below exp(-depth) are dropped.
+        """
+        cdef double[:, :, ::1] out = np.empty((self.count + 1, tilts.shape[0], tilts.shape[1]))
+        cdef Py_ssize_t row, column, k
+        cdef double total
+        self.depth = depth
+        for row in range(tilts.shape[0]):
+            raise_if_interrupted()
+            self.precision = precisions[row]
+            if self.panels.shape[1]:
+                self.cut(t[row], periods[row])
+            for column in range(tilts.shape[1]):
+                self.tilt, total = tilts[row, column], NAN
+                if self.tilt == self.tilt:
+                    self.integrate(at_atoms, row if at_atoms.shape[0] > 1 else 0)
+                    total = _total(&self.sums[0])
+                for k in range(self.count + 1):
+                    out[k, row, column] = _total(&self.sums[(k + 1) * NODES]) / total if total > 0 else NAN
+        return out.base
+
+    cdef int cut(self, double t, Py_ssize_t period) except -1:
+        cdef Cursor cursor
+        cdef Cell cell
+        cdef Py_ssize_t panel, index, terms
+        cdef double half, joint
+        if period != self.period:
+            self.period, self.cursors = period, [Cursor(table) for table in self.tables[period]]
+        for cursor in self.cursors:
+            cursor.move_to(t)
+        self.row, self.cell_count, self.cells.used = self.row + 1, 0, 0
+        for panel in range(self.panels.shape[1]):
+            cell.panel, cell.high = panel, self.panels[0, panel]
+            half = (self.panels[1, panel] - cell.high) / 2
+            cell.middle, cell.level = cell.high + half, self.series[panel, 0] - self.series[panel, 2]
+            cell.slope, cell.bend = self.series[panel, 1] / half, max(-4 * self.series[panel, 2], 0) / half**2
+            while cell.high < self.panels[1, panel]:
+                cell.low, cell.high, terms = cell.high, self.panels[1, panel], 0
+                for cursor in self.cursors:
+                    index = max(cursor.find(self.centre + self.spread * cell.low) - 1, 0)
+                    while index + 1 < cursor.count:
+                        joint = (cursor.panels[index].high - self.centre) / self.spread
+                        if joint > cell.low:
+                            cell.high = min(cell.high, joint)
+                            break
+                        index += 1
+                    terms = max(terms, cursor.joints[index].degree)
+                cell.steepest = STEEPEST - PER_TERM * (terms + self.panels[2, panel])
+                (<Cell*> self.cells.extend(sizeof(Cell)))[0] = cell
+                self.cell_count += 1
+        return 0
+
+    cdef inline double peak(self, const Cell* cell, double low, double high, double* at) noexcept:
+        """Roughly the largest log of the posterior's density between two points of a cell."""
+        cdef double bend = cell.bend + self.precision
+        cdef double slope = cell.slope + self.tilt - self.precision * cell.middle
+        cdef double d = (
+            low if slope <= bend * (low - cell.middle) else
+            high if slope >= bend * (high - cell.middle) else cell.middle + slope / bend)
+        at[0] = d
+        return self.prior_level(cell, d) + d * (self.tilt - 0.5 * self.precision * d)
+
+    cdef inline double prior_level(self, const Cell* cell, double d) noexcept:
+        return cell.level + (d - cell.middle) * (cell.slope - 0.5 * cell.bend * (d - cell.middle))
+
+    cdef int integrate(self, const double[:, :, ::1] at_atoms, Py_ssize_t row) except -1:
+        cdef const Cell* cells = <Cell*> self.cells.data
+        cdef Py_ssize_t i, atoms = self.atoms.shape[1]
+        cdef double best = -INFINITY, height, d
+        for i in range(self.cell_count):
+            height = self.peak(cells + i, cells[i].low, cells[i].high, &d)
+            if height > best:
+                best, self.mode, self.top = height, d, self.prior_level(cells + i, d)
+        for i in range(atoms):
+            d = self.atoms[0, i]
+            height = self.atoms[1, i] + d * (self.tilt - 0.5 * self.precision * d)
+            if height > best:
+                best, self.mode, self.top = height, d, self.atoms[1, i]
+        self.cutoff = best - self.depth
+        memset(&self.sums[0], 0, self.sums.shape[0] * sizeof(double))
+        for i in range(self.cell_count):
+            self.descend(i, cells[i].low, cells[i].high, 1)
+        for i in range(0, atoms, NODES):
+            _add(&self.atoms[0, i], &self.atoms[1, i], self.ones,
+                 &at_atoms[row, 0, i] if self.count else NULL, atoms, self.count,
+                 self.mode, self.tilt, self.precision, self.top, &self.sums[0])
+        return 0
+
+    cdef int descend(self, Py_ssize_t index, double low, double high, uint64_t path) except -1:
+        cdef const Cell* cell = <Cell*> self.cells.data + index
+        cdef double d, half = (high - low) / 2, middle = low + half
+        if self.peak(cell, low, high, &d) < self.cutoff:
+            return 0
+        cdef double slope = cell.slope - cell.bend * (middle - cell.middle)
+        slope += self.tilt - self.precision * middle
+        if half * (fabs(slope) + half * (cell.bend + self.precision)) > cell.steepest and (
+                not path >> MOST_HALVINGS):
+            self.descend(index, low, middle, 2 * path)
+            return self.descend(index, middle, high, 2 * path + 1)
+        cdef uint64_t key = (path + 7919 * <uint64_t> index) * 0x9E3779B97F4A7C15ULL >> (64 - SLOT_BITS)
+        cdef Slot* slot = &self.slots[key]
+        cdef double* leaf = &self.leaves[key, 0]
+        if slot.path != path or slot.cell != index or slot.row != self.row:
+            slot.path, slot.cell, slot.row = path, index, self.row
+            self.fill(leaf, cell.panel, middle, half)
+        _add(leaf, leaf + NODES, leaf + 2 * NODES, leaf + 3 * NODES, NODES, self.count, self.mode, self.tilt,
+             self.precision, self.top, &self.sums[0])
+        return 0
+
+    cdef int fill(self, double* leaf, Py_ssize_t panel, double middle, double half) except -1:
+        """A leaf's rows are its nodes, the log-density, the rule's weights, and each function."""
+        cdef double[NODES] drifts
+        cdef Cursor cursor
+        cdef Py_ssize_t j, k
+        for j in range(NODES):
+            leaf[j], leaf[2 * NODES + j] = middle + half * POINTS[j], half * WEIGHTS[j]
+            drifts[j] = self.centre + self.spread * leaf[j]
+        clenshaw(&self.series[panel, 0], <Py_ssize_t> self.panels[2, panel], self.panels[0, panel],
+                 self.panels[1, panel], leaf, NODES, leaf + NODES)
+        for k in range(self.count):
+            cursor = self.cursors[k]
+            sum_panel(cursor.panel(cursor.find(self.centre + self.spread * middle)), 0, drifts, NODES,
+                      leaf + (3 + k) * NODES)
+        return 0

@@ -1,0 +1,1 @@
+"""A `SequentialDecision` as a stopping problem."""

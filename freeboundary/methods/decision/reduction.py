@@ -1,0 +1,144 @@
+"""The stopping problem whose drift is the posterior mean, and whose payoff is the best expected one.
+
+Its state is y = (X - centre·t)/(spread·(t₀ + t)), where t₀ = (noise/spread)². For a normal prior that is the
+posterior mean in prior deviations, and for any prior it settles down, where X itself runs away.
+"""
+
+import math
+from dataclasses import dataclass, field
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+
+from freeboundary.arrays import Floats
+from freeboundary.methods.decision.expectations import Expectations
+from freeboundary.methods.decision.support import find_support
+from freeboundary.methods.decision.terms import TermTables
+from freeboundary.methods.finite_difference.stopping.structure import merged
+from freeboundary.problems.decision import SequentialDecision
+from freeboundary.problems.stopping import Coefficient, StoppingProblem
+
+FARTHEST, FARTHEST_NORMAL = 1e6, 50
+"""States beyond have no expectations: floats cannot place their posterior, or it leaves the panels."""
+DROPPED = 1e-4
+"""The weights that an expectation drops are below rounding beside this share of the term's size."""
+DRIFT_SLACK = 1e4
+"""The drift is never differentiated, so its table may be this many times coarser than rounding."""
+UNREACHED, NOISE_REACH = 1e-12, 4.0
+"""The state never passes drifts of so little weight, by more than this."""
+TIE_SHARES, TIE_STATES, TIED = np.array([0, 0.03, 0.3, 0.9]), np.geomspace(1e-3, 45, 60), 1e-9
+"""Where ties are sought, and the share of the payoffs' size within which a lead does not count."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Reduced(StoppingProblem):
+    least_sizes: dict[str, float] = field(default_factory=dict)
+    hides_dates: ClassVar[bool] = False
+
+    def least_size(self, name: str) -> float:
+        return self.least_sizes.get(name, 0.0)
+
+
+class Reduction:
+    """`horizon` is finite, and stands in for the problem's if that is not."""
+
+    def __init__(self, problem: SequentialDecision, horizon: float) -> None:
+        self.problem, self.horizon = problem, horizon
+        self.support = support = find_support(problem, horizon)
+        self.time_scale = (problem.noise / support.spread) ** 2
+        self.farthest = FARTHEST_NORMAL if support.normal else FARTHEST
+        payoffs = [TermTables(term, support, horizon) for term in problem.payoff_terms]
+        cost = TermTables(problem.cost_term, support, horizon)
+        self._payoffs = Expectations(payoffs, support, horizon, instants=True)
+        self._cost = Expectations([cost], support, horizon, instants=False)
+        self._mean = Expectations([], support, horizon, instants=False)
+
+    def stopping_problem(self) -> StoppingProblem:
+        looks, cost = self.problem.looks, self.problem.cost
+        dates = self._cost.dates if looks else np.append(self._cost.dates, self._payoffs.dates)
+        start = self._start()
+        domain = (-math.inf, math.inf)
+        if self.support.heavy:  # At first, the drift beyond would carry the solver's cuts out without end.
+            b, logs = self.support.pieces.nodes()
+            likely = (b[logs > math.log(UNREACHED)] - self.support.centre) / self.support.spread
+            domain = min(likely.min(), start[0]) - NOISE_REACH, max(likely.max(), start[1]) + NOISE_REACH
+        return Reduced(
+            payoff=self._best,
+            volatility=self._volatility,
+            drift=0 if self.support.normal else self._drift,
+            running=self._running if callable(cost) else -cost,
+            discount=self.problem.discount,
+            horizon=self.horizon,
+            start=start,
+            domain=domain,
+            least_sizes={
+                "payoff": DROPPED * self._payoff_size,
+                "running": DROPPED * self._cost.terms[0].size,
+                "drift": DRIFT_SLACK / self.time_scale,
+            },
+            exercise=None if looks is None else (0, *looks),
+            breaks=np.setdiff1d(merged(np.array(looks or ()), dates, self.horizon), looks or ()),
+        )
+
+    @property
+    def _payoff_size(self) -> float:
+        return max(term.size for term in self._payoffs.terms)
+
+    def _start(self) -> tuple[float, float]:
+        """It takes in the remote ties between verdicts, whose corners the solver's own search can miss."""
+        t = self.horizon * TIE_SHARES if self.problem.looks is None else np.array(self.problem.looks)[[0, -1]]
+        y = np.concatenate([-TIE_STATES[::-1], TIE_STATES])
+        payoffs = self.payoffs(t[:, None], y[None])
+        # The leader at each state, as it stands at the next.
+        then = np.take_along_axis(payoffs[..., 1:], payoffs[..., :-1].argmax(axis=0)[None], axis=0)[0]
+        ties = (payoffs[..., 1:].max(axis=0) - then > TIED * self._payoff_size).any(axis=0)
+        near = NOISE_REACH * math.sqrt(self.horizon / (self.time_scale + self.horizon))
+        low, high = y[:-1][ties].min(initial=0), y[1:][ties].max(initial=0)
+        return low * (low < -near), high * (high > near)
+
+    def drift_given(self, drift: float) -> Coefficient:
+        """That of the state, when the true drift is known."""
+        return partial(self._pull, (drift - self.support.centre) / self.support.spread)
+
+    def unit(self, t: Floats) -> Floats:
+        """The rise in X for a rise of 1 in the state."""
+        return self.support.spread * (self.time_scale + t)
+
+    def state(self, t: Floats, x: Floats) -> Floats:
+        return (x - self.support.centre * t) / self.unit(t)
+
+    def signal(self, t: Floats, y: Floats) -> Floats:
+        return self.support.centre * t + self.unit(t) * y
+
+    def payoffs(self, t: Floats, y: Floats, depth: float | None = None) -> Floats:
+        """Each verdict's, at two-dimensional t and y. Past the horizon, they are those at the horizon."""
+        return self._expect(self._payoffs, t, y, depth)[1:]
+
+    def _expect(self, expectations: Expectations, t: Floats, y: Floats, depth: float | None = None) -> Floats:
+        tilts = np.where(np.abs(y) <= self.farthest, y, np.nan) * (1 + t / self.time_scale)
+        shape = tilts.shape
+        if t.shape != (shape[0], 1):
+            t = np.broadcast_to(t, shape if t.shape[1] > 1 else (shape[0], 1))
+        times = t.ravel()
+        rows = np.ascontiguousarray(tilts).reshape(times.size, -1 if times.size else 0)
+        means = expectations(times, times / self.time_scale, rows, depth)
+        return means.reshape(len(means), *shape)
+
+    def _best(self, t: Floats, y: Floats) -> Floats:
+        return np.asarray(self.payoffs(t, y).max(axis=0))
+
+    def _volatility(self, t: Floats, y: Floats) -> Floats:
+        return self.problem.noise / self.unit(t)
+
+    def _drift(self, t: Floats, y: Floats) -> Floats:
+        return self._pull(self._expect(self._mean, t, y)[0], t, y)
+
+    def _pull(self, target: Floats | float, t: Floats, y: Floats) -> Floats:
+        return (target - y) / (self.time_scale + t)
+
+    def _running(self, t: Floats, y: Floats) -> Floats:
+        (cost,) = self._cost.terms
+        if cost.informed:
+            return np.asarray(-self._expect(self._cost, t, y)[1])
+        return -cost.term.sample(t, np.full((1, 1), self.support.centre))

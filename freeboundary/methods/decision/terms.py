@@ -1,0 +1,138 @@
+"""Tables of payoffs and costs in (t, b). Their jumps are found here, once, on the user's own functions."""
+
+import itertools
+
+import numpy as np
+
+from _freeboundary.numerics.table import Table
+from _freeboundary.numerics.tabulate import TooRough, tabulate
+from freeboundary.arrays import Floats
+from freeboundary.methods.decision.support import CHECKED_SHARES, Support
+from freeboundary.methods.finite_difference.stopping.structure import DENSE, Scan, hidden_dates, merged
+from freeboundary.methods.finite_difference.stopping.tables import misses
+from freeboundary.numerics.breaks import find_breaks, named_points
+from freeboundary.problems.dates import SAME_TIME
+from freeboundary.problems.decision import Term
+from freeboundary.problems.stopping import StoppingProblem
+
+DENSE_LEVELS = np.array([0.07, 0.52, 0.94])
+SPARSE_LEVELS = np.concatenate([[1e-6, 1e-3], np.linspace(0.02, 0.98, 21), [1 - 1e-3, 1 - 1e-6]])
+"""Of the prior: the drifts at which time is scanned."""
+SCANNED_DRIFTS = 4096
+"""Near the centre, these are a three-hundredth of a spread apart."""
+JOINTS = np.array([-512.0, -64, -18, -6, 6, 18, 64, 512])
+"""In spreads: the first division of a table, which makes its rounding relative to nearby values."""
+POLE = 1e7
+"""A term that grows by this factor towards a break, from a spread's thousandth away, has a pole there."""
+
+
+class TermTables:
+    """One term's dates, and its table for any period between them."""
+
+    def __init__(self, term: Term, support: Support, horizon: float) -> None:
+        self.term, self.support, self.horizon = term, support, horizon
+        self._drifts = drifts = np.unique(support.quantiles(SPARSE_LEVELS))
+        # Three of each, so that an axis of length 1 means that the variable was not used.
+        values = term.sample(horizon * CHECKED_SHARES[1:], support.quantiles(DENSE_LEVELS)[None])
+        self.timed, self.informed = (length > 1 for length in values.shape)
+        t = horizon * CHECKED_SHARES
+        # A term may vanish wherever the prior is likely.
+        usual, remote = (
+            np.abs(term.evaluate(t, drifts[None])),
+            np.abs(term.sample(t, support.far_and_near[None])),
+        )
+        self.size = float(usual.mean() or remote.max() or 1e-200)
+        self._tables: dict[tuple[float, float], Table] = {}
+        self.dates = self._find_dates() if self.timed else np.zeros(0)
+
+    def table(self, start: float, end: float) -> Table:
+        """From one of `dates`, or 0, to the next; or at one instant."""
+        if not self.timed:
+            start = end = 0
+        if (start, end) not in self._tables:
+            self._tables[start, end] = self._fit(start, end)
+        return self._tables[start, end]
+
+    def around(self, t: float) -> Table:
+        """The table of the period that holds the time just after t."""
+        ends = np.concatenate([[0], self.dates, [self.horizon]])
+        index = min(int(ends.searchsorted(t * (1 + 2 * SAME_TIME), "right")), ends.size - 1)
+        return self.table(ends.item(index - 1), ends.item(index))
+
+    def _find_dates(self) -> Floats:
+        term, horizon = self.term, self.horizon
+        assert callable(term.amount)
+        t, b = np.linspace(0, horizon, DENSE + 1)[:-1], self.support.quantiles(DENSE_LEVELS)
+        values = term.sample(t[None], b[:, None])
+        if not np.isfinite(values).all():
+            term.evaluate(t[None], b[:, None])
+        # The search is that of any coefficient, with the drift for the state.
+        holder = StoppingProblem(term.amount, 0, horizon=horizon, start=0)
+        try:
+            found = hidden_dates(holder, "payoff", Scan(t, b, values), self._drifts, 0)
+        except ValueError as error:
+            raise ValueError(str(error).replace("payoff(t, x)", f"{term.name}(t, b)")) from None
+        dates = merged(np.zeros(0), found, horizon)
+        # A smooth but brief feature gets dates at its ends, so that no table can step over it.
+        brief: list[float] = []
+        for start, end in itertools.pairwise([0.0, *dates.tolist(), horizon]):
+            within = slice(*t.searchsorted([start + 1e-9 * end, end * (1 - 1e-9)]))
+            table, times = self.table(start, end), t[within]
+            for drift, seen in zip(b, values[:, within] if times.size else (), strict=False):
+                if self._on_panels(drift):
+                    for first, _, last in misses(seen, table.column(times, drift), table, self.size):
+                        brief += times[max(first - 1, 0)], times[min(last + 1, times.size - 1)]
+        return merged(dates, np.array(brief), horizon)
+
+    def _on_panels(self, drift: float) -> bool:
+        pieces = self.support.pieces
+        return not self.informed or (bool(pieces.low.size) and drift not in pieces.points)
+
+    def _fit(self, start: float, end: float) -> Table:
+        term, support = self.term, self.support
+        margin = min(2 * SAME_TIME * self.horizon, (end - start) / 4)
+        start, end = start + margin * (start > 0), end - margin * (end < self.horizon)
+
+        def at_one_drift(t: Floats, b: Floats) -> Floats:
+            return term.evaluate(t, np.full(b.shape, self._drifts[0]))
+
+        try:
+            if not (self.informed and support.pieces.low.size):
+                ends = support.centre + support.spread * np.array([-1.0, 1.0])
+                return tabulate(at_one_drift, start, end, ends, self.size)[0]
+            t = np.full((1, 1), start + 0.47 * (end - start))
+            b, joints = self._joints(t)
+            table = tabulate(term.evaluate, start, end, joints, self.size)[0]
+            if runs := misses(term.evaluate(t, b[None])[0], table.row(t.item(), b), table, self.size):
+                joints = np.union1d(joints, [b[worst] for _, worst, _ in runs])
+                table = tabulate(term.evaluate, start, end, joints, self.size)[0]
+            return table
+        except TooRough as rough:
+            raise ValueError(
+                f"{term.name}(t, b) is too rough near t={rough.args[0]:g}, b={rough.args[1]:g}: it is "
+                "random, or has too many corners or swings; give one that is smooth between fewer breaks"
+            ) from None
+
+    def _joints(self, t: Floats) -> tuple[Floats, Floats]:
+        """Dense drifts, and a first division of them that includes the term's breaks at one time."""
+        term, (pieces, centre, spread, *_) = self.term, self.support
+        function, low, high = term.amount, pieces.low.min(), pieces.high.max()
+        assert callable(function)
+        first, last = np.arcsinh((np.array([low, high]) - centre) / spread)
+        b = centre + spread * np.sinh(np.linspace(first, last, SCANNED_DRIFTS + 2)[1:-1])
+        term.evaluate(t, b[None])
+        named = named_points(lambda drift: function(t, drift[None]), low, high)
+        what = f"{term.name}(t, b), as a function of b,"
+        breaks = find_breaks(lambda drift: term.sample(t, drift[None]), b, named, what).at
+        if breaks.size:
+            near, far = (
+                np.abs(term.evaluate(t, np.append(breaks - gap, breaks + gap).clip(b[0], b[-1])[None]))[0]
+                for gap in (1e-12 * (spread + np.abs(breaks)), 1e-3 * spread)
+            )
+            for pole in np.tile(breaks, 2)[near > POLE * (far + self.size * (far == 0))][:1]:
+                raise ValueError(
+                    f"{term.name}(t, b) has no expectation under the prior: it has a pole at "
+                    f"t={t.item():g}, b={pole:g}; bound it there"
+                )
+        usual = centre + spread * JOINTS
+        return b, np.unique([low, *usual[(b[1] < usual) & (usual < b[-2])], *breaks, high])

@@ -1,0 +1,89 @@
+import pickle
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+import freeboundary as fb
+from tests.decision_problems.rows import DECISION, as_decision
+from tests.references import build_test, load
+
+TESTS = load("sequential_test") | load("looks")
+FINITE = [name for name, row in TESTS.items() if row["test"].get("horizon", 1) and name != "cauchy"]
+SIGN = DECISION["sign-test"].payoffs
+
+
+@pytest.mark.parametrize("tol", [1e-4, 1e-6])
+@pytest.mark.parametrize("name", DECISION)
+def test_reference_rows(name, tol):
+    row, solution = load("decision")[name], fb.solve(DECISION[name], tol=tol)
+    allowed = min(tol, 3 * solution.error.value) + 2 * row["uncertainty"]
+    assert solution.value(0, 0) == pytest.approx(row["value"], rel=allowed)
+    for t, edges in zip(row["t"], row["edges"], strict=True):
+        allowed = min(tol * np.sqrt(solution.problem.horizon - t), 3 * solution.error.boundary)
+        assert np.ravel(solution.stopping_set(t))[1:-1] == pytest.approx(
+            edges, abs=allowed + 2 * row["edge_uncertainty"]
+        )
+
+
+@pytest.mark.parametrize("name", [*FINITE, "chernoff"])
+def test_a_test_written_as_a_decision_has_the_same_risk_and_boundaries(name):
+    row, tol = TESTS[name], 1e-4
+    test = build_test(row["test"])
+    solution, t = fb.solve(as_decision(test), tol=tol), np.array(test.looks or row["t"], float)
+    assert -solution.value(0, 0) == pytest.approx(row["risk"], rel=tol, abs=0)
+    right = np.array([row["lower_x"], row["upper_x"]])
+    spread = (
+        test.noise * np.sqrt(test.horizon - t * (not test.looks)) if test.horizon < np.inf else np.abs(right)
+    )
+    assert (np.abs(solution.boundaries(t) - right) <= tol * spread).all()
+
+
+def test_a_payoff_that_ends_on_a_date_is_a_horizon():
+    payoffs = {name: lambda t, b, f=f: f(t, b) * (t <= 1) for name, f in SIGN.items()}
+    solution = fb.solve(fb.SequentialDecision(fb.Normal(0, 1), payoffs, 0.05, 3), tol=1e-6)
+    assert 1 in solution.dates
+    assert solution.value(0, 0) == pytest.approx(load("decision")["sign-test"]["value"], rel=1e-6)
+
+
+def test_a_jump_that_moves_in_b_and_a_cost_that_depends_on_b():
+    payoffs = {"low": lambda t, b: b < 0.3 * t, "high": lambda t, b: b >= 0.3 * t}
+    problem = fb.SequentialDecision(fb.Normal(0.1, 1), payoffs, lambda t, b: 0.05 * b**2, 2)
+    solution = fb.solve(problem)
+    x = np.array([-1.0, 1.2, 3])
+    assert solution.value(2, x) == pytest.approx(
+        special.ndtr(np.abs((0.1 + x) / 3 - 0.6) * 3**0.5), rel=1e-11
+    )
+    simulated = fb.simulate(solution, 100_000, rng=1)
+    assert abs(simulated.value - solution.value(0, 0)) < 3 * simulated.standard_error.value
+
+
+@pytest.mark.parametrize(
+    "prior", [stats.beta(0.5, 2), stats.binom(9, 0.3), stats.gamma(3), fb.Discrete([0, 0.5, 2])]
+)
+def test_values_at_the_horizon_are_posterior_expectations(prior):
+    def payoff(t, b):
+        return np.sin(b) + (b > 0.5)
+
+    def expect(f):
+        return np.mean(f(prior.points)) if isinstance(prior, fb.Discrete) else prior.expect(f)
+
+    solution = fb.solve(fb.SequentialDecision(prior, {"no": -5, "yes": payoff}, 0.1, looks=[1], noise=2))
+    right = expect(lambda b: payoff(1, b) * stats.norm.pdf(1.5, b, 2)) / expect(
+        lambda b: stats.norm.pdf(1.5, b, 2)
+    )
+    assert solution.value(1, 1.5) == pytest.approx(right, rel=1e-7)
+
+
+def test_regions_table_plot_and_pickle():
+    solution = pickle.loads(pickle.dumps(fb.solve(DECISION["three-verdicts"])))
+    assert [name for *_, name in solution.regions(0)] == ["worse", "better"]
+    # At the horizon, "same" and "better" tie where the posterior gives them the same chance.
+    (_, _, _), (low, high, name), _ = solution.regions(8)
+    assert (name, low) == ("same", pytest.approx(-high))
+    assert 2 * special.ndtr((0.6 - high / 9) * 3) - special.ndtr((-0.6 - high / 9) * 3) == pytest.approx(1)
+    assert solution.verdict(6, [-1e9, -4, 0, 8]).tolist() == ["worse", "continue", "same", "better"]
+    assert min(solution.boundaries(6)) > 0
+    assert set(solution.table()["verdict"]) == {"worse", "same", "better"}
+    assert solution.plot().get_legend_handles_labels()[1] == ["worse", "same", "better"]
+    assert "first move" in repr(solution)
