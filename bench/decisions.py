@@ -162,7 +162,7 @@ def general_decisions() -> fb.Table:
             }
         )
     return fb.Table.from_records(
-        rows, "SequentialDecision at tol=1e-4; the target for a solve is about 20 ms", 3
+        rows, "SequentialDecision at tol=1e-4; the target for a solve is about 13 ms", 3
     )
 
 
