@@ -27,7 +27,7 @@ class Work(NamedTuple):
     sweeps: int = 0
 
 
-Effort = Callable[[], list[tuple[float, int, float]]]
+History = Callable[[], list[tuple[float, int, float]]]
 """Gives the time, sweeps and residual of each step of the finest grid, latest first."""
 
 
@@ -46,7 +46,7 @@ class SequentialResult:
     work: Work
     grid: Callable[[], Grid] | None = None
     """In that probability, if the method has one."""
-    effort: Effort | None = None
+    history: History | None = None
 
 
 @dataclass(frozen=True)
@@ -74,4 +74,4 @@ class StoppingResult:
     """Errors are relative to the value or to this, whichever is larger."""
     estimate: Callable[[], ErrorEstimate]
     work: Work
-    effort: Effort | None = None
+    history: History | None = None

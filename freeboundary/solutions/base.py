@@ -59,9 +59,9 @@ class Solution(Summarised, Generic[ProblemT, ResultT]):
 
         The residual is the most by which the last projected sweep moved a node.
         """
-        if (effort := getattr(self.result, "effort", None)) is None:
+        if (history := getattr(self.result, "history", None)) is None:
             raise AttributeError("this solution has no steps to list; only finite differences take them")
-        columns = zip(("t", "sweeps", "residual"), zip(*effort(), strict=True), strict=True)
+        columns = zip(("t", "sweeps", "residual"), zip(*history(), strict=True), strict=True)
         return Table(dict(columns), "The complementarity solver's work", formats={"residual": ".1e"})
 
     @abstractmethod

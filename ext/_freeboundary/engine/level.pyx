@@ -55,7 +55,7 @@ cdef class Level:
         cdef Row* rows = <Row*> self.rows.data
         return np.array([rows[i].t for i in range(row_count(self.rows)) if rows[i].event or not events])
 
-    def effort(self):
+    def history(self):
         """The time, sweeps and residual of each step, latest first."""
         cdef Row* rows = <Row*> self.rows.data
         return [

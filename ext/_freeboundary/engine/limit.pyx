@@ -42,25 +42,32 @@ cdef class Limit:
         snapshot.take(stretch, (<Clock> self.clocks[stretch]).fraction(t), with_nodes)
         return stretch
 
-    def intervals(self, const double[::1] t, Move player):
+    def intervals(self, const double[::1] t, Move player, within=None):
         """A row for each time with the ends of the intervals in which the player stops, padded with NaN; and
-        how far rounding could move each. The ends of the mesh are given as infinite."""
+        how far rounding could move each. The ends of the mesh are given as infinite, or, given a range
+        `within`, are left out along with all the others outside it."""
         cdef Snapshot snapshot = Snapshot(self.levels, self.weights)
         cdef double[:, :, ::1] out = np.full((2, t.shape[0], 4), NAN)
         cdef Py_ssize_t k, i, column, times, widest = 0 if t.shape[0] else 4
         cdef Post* post
         cdef bint inside
+        cdef double state, low = NAN, high = NAN
+        if within:
+            low, high = within
         for k in range(t.shape[0]):
             self._take(snapshot, t[k], False)
-            column = 0
+            column, inside = 0, False
             for i in range(snapshot.count):
-                post, inside = snapshot.posts + i, column % 2
+                post = snapshot.posts + i
+                state = (INFINITY if i else -INFINITY) if post.kind == END else post.state
                 times = inside != (post.above == player and i + 1 < snapshot.count)
-                for _ in range(2 if not (times or inside) and post.touch == player else times):
+                inside = inside != times
+                if not (times or inside) and post.touch == player:
+                    times = 2
+                for _ in range(0 if state <= low or state >= high else times):
                     if column == out.shape[2]:
                         out = np.concatenate([out, np.full_like(out, NAN)], axis=2)
-                    out[0, k, column] = (INFINITY if i else -INFINITY) if post.kind == END else post.state
-                    out[1, k, column] = post.doubt
+                    out[0, k, column], out[1, k, column] = state, post.doubt
                     column += 1
             widest = max(widest, column)
         return np.asarray(out)[:, :, :widest]

@@ -8,8 +8,8 @@ from _freeboundary.numerics.table import Table
 from _freeboundary.numerics.tabulate import TooRough, tabulate
 from freeboundary.arrays import Floats
 from freeboundary.methods.decision.support import CHECKED_SHARES, Support
+from freeboundary.methods.finite_difference.stopping.fitting import misses
 from freeboundary.methods.finite_difference.stopping.structure import DENSE, Scan, hidden_dates, merged
-from freeboundary.methods.finite_difference.stopping.tables import misses
 from freeboundary.numerics.breaks import find_breaks, named_points
 from freeboundary.problems.dates import SAME_TIME
 from freeboundary.problems.decision import Term

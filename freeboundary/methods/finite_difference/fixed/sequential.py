@@ -47,7 +47,7 @@ def solve(test: StandardTest, plan: Plan) -> SequentialResult:
         partial(measure, given),
         marched.work,
         partial(marched.grid, -1),
-        marched.level.effort,
+        marched.level.history,
     )
 
 

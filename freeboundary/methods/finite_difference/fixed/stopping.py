@@ -17,12 +17,12 @@ from freeboundary.methods.finite_difference.comparison import errors_against
 from freeboundary.methods.finite_difference.fixed.marched import march, require_start
 from freeboundary.methods.finite_difference.fixed.terms import Terms
 from freeboundary.methods.finite_difference.plan import Plan
-from freeboundary.methods.finite_difference.stopping import solver as fitted
+from freeboundary.methods.finite_difference.stopping.clocks import settling_clock
 from freeboundary.methods.finite_difference.stopping.cuts import Effort
 from freeboundary.methods.finite_difference.stopping.efforts import efforts
 from freeboundary.methods.finite_difference.stopping.ends import End, own_end
-from freeboundary.methods.finite_difference.stopping.model import settling_clock
 from freeboundary.methods.finite_difference.stopping.probe import Probe
+from freeboundary.methods.finite_difference.stopping.setups import examine as fitted
 from freeboundary.methods.finite_difference.stopping.survey import Survey, survey
 from freeboundary.methods.results import ConvergenceError, ErrorEstimate, StoppingResult
 from freeboundary.problems.dates import SAME_TIME
@@ -74,7 +74,7 @@ def solve(problem: StoppingProblem, plan: Plan) -> StoppingResult:
         floor=FLOOR * float(np.abs(marched.sheet.values(np.zeros(nearby.size), nearby, 0)).max()),
         estimate=partial(ErrorEstimate, math.inf, math.inf),
         work=marched.work,
-        effort=marched.level.effort,
+        history=marched.level.history,
     )
     return dataclasses.replace(result, estimate=partial(_measure, problem, result))
 

@@ -61,8 +61,8 @@ def _attempts(test: StandardTest, plan: Plan) -> Iterator[SequentialResult]:
 
 
 def _result(found: Reading, estimate: Callable[[], ErrorEstimate], work: Work) -> SequentialResult:
-    effort = found.limit.levels[-1].effort
-    return SequentialResult(found.risk, found.offsets, found.gain, estimate, work, found.grid, effort)
+    history = found.limit.levels[-1].history
+    return SequentialResult(found.risk, found.offsets, found.gain, estimate, work, found.grid, history)
 
 
 def _shape(test: StandardTest, plan: Plan, tol: float) -> tuple[Window, Marcher, Limit | None]:

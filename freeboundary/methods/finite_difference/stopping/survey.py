@@ -92,14 +92,9 @@ def survey(probe: Probe, effort: Effort) -> Survey:
     inside = (low.end.x < x) & (x < high.end.x)
     probe.require_finite(effort.horizon, inside)
     kept = np.concatenate([[low.end.x], x[inside], [high.end.x]])
-    drift = probe.mean(probe.fields["drift"], probe.pace)[inside]
-    pulls = np.flatnonzero((drift[:-1] > 0) & (drift[1:] <= 0))
-    # A drift that is only rounding pulls nowhere.
-    pulls = pulls[
-        (drift[pulls] - drift[pulls + 1]) * probe.pace
-        > 0.1 * np.diff(kept)[pulls + 1] + 1e-13 * length[inside][pulls]
-    ]
-    rests = kept[pulls + 1] + np.diff(kept)[pulls + 1] * drift[pulls] / (drift[pulls] - drift[pulls + 1])
+    rests = _rests(
+        x[inside], probe.mean(probe.fields["drift"], probe.pace)[inside] * probe.pace, length[inside]
+    )
     ends = int(inside.argmax()), int(x.size - 1 - inside[::-1].argmax())
     stakes = probe.stakes(effort.horizon)
     usual = stakes[(low.solved <= x) & (x <= high.solved)].max(initial=0)
@@ -120,6 +115,13 @@ def survey(probe: Probe, effort: Effort) -> Survey:
         start_width=y.item(last),
         carries=carries,
     )
+
+
+def _rests(x: Floats, travel: Floats, length: Floats) -> Floats:
+    """Where the drift, which covers `travel` in a pace, turns inwards by enough to matter."""
+    gaps, falls = x[1:] - x[:-1], travel[:-1] - travel[1:]
+    pulls = np.flatnonzero((travel[:-1] > 0) & (travel[1:] <= 0) & (falls > gaps / 10 + 1e-13 * length[:-1]))
+    return np.asarray(x[pulls] + gaps[pulls] * travel[pulls] / falls[pulls])
 
 
 def _lengths(probe: Probe) -> tuple[Floats, float, bool]:

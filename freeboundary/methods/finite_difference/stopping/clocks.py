@@ -1,0 +1,75 @@
+"""The time steps of a stopping problem's stretches."""
+
+import math
+
+import numpy as np
+
+from _freeboundary.engine.clock import Clock
+from freeboundary.arrays import Records
+from freeboundary.engine.levels import PILOT, STEPS_WITH_EDGES, warped
+from freeboundary.methods.finite_difference.stopping.cuts import Effort
+from freeboundary.methods.finite_difference.stopping.probe import Probe
+from freeboundary.methods.finite_difference.stopping.survey import Survey
+from freeboundary.methods.finite_difference.stopping.tables import Tables
+
+TERMS_PER_STEP = 4
+"""How many terms of a coefficient's series a step of the pilot can follow."""
+STEPS_PER_GROWTH = 4
+"""More steps for each e-fold of the survey's `excess_growth`."""
+SINGULAR = 1e-7
+"""A coefficient that needs a slab thinner than this share of a stretch, at its end, is singular there."""
+GRADED = 0.005
+"""In this share of a stretch, next to its date, the grading already makes the steps short."""
+LONGEST_SETTLING = 1e15
+"""In paces, on the first effort."""
+
+
+def marching_clock(
+    probe: Probe, survey: Survey, tables: Tables, start: float, end: float, last: float, grading: float
+) -> Clock:
+    """For one of the stretches that fill the times up to `last`."""
+    scale = probe.pace if probe.pace < last / 4 else 1e6 * last
+    e_folds = math.log((end + scale) / (start + scale))
+    share = e_folds / math.log1p(last / scale)
+    growth = survey.excess_growth * STEPS_PER_GROWTH if probe.problem.horizon < math.inf else 0
+    # Under this grading, every stretch's first step is about as long.
+    graded = STEPS_WITH_EDGES * share ** (1 / 3) * (0.5 if share < 0.5 else 1)
+    steps = max(math.ceil(graded + e_folds + share * growth), 2)
+    varying = [table.panels() for table in tables if table and not table.steady]
+    if not varying:
+        return Clock(start, end, scale, grading, steps)
+    panels = np.concatenate(varying)
+    if panels["start"].max() > end - SINGULAR * (end - start):  # The value then moves like a root of time.
+        grading, steps = min(2 * grading, 6), steps * 3 // 2
+    clock = Clock(start, end, scale, grading, steps)
+    busy = panels[(panels["time_degree"] > TERMS_PER_STEP) & (panels["start"] < end - GRADED * (end - start))]
+    return _following(clock, busy) if busy.size else clock
+
+
+def _following(clock: Clock, busy: Records) -> Clock:
+    """With shorter steps wherever these panels change faster than its own can follow."""
+    slabs = np.unique([busy["start"], busy["end"], busy["time_degree"]], axis=1)
+    last, first = np.vectorize(clock.fraction, otypes=[float])(slabs[:2])
+    wanted, usual = (last - first) * TERMS_PER_STEP / slabs[2], 1 / (PILOT * clock.steps)
+    if not (wanted < usual).any():
+        return clock
+    ends = np.unique([0, *first, *last, 1])
+    middles = (ends[1:, None] + ends[:-1, None]) / 2
+    lengths = np.where((first < middles) & (middles < last), wanted, usual)
+    return warped(clock, ends, lengths.min(axis=1, initial=usual))
+
+
+def settling_clock(probe: Probe, survey: Survey, effort: Effort, start: float) -> Clock:
+    """For the time after the last change, when there is no horizon."""
+    low, high = survey.ends
+    discount, first = (
+        probe.fields["discount"][-1, (low.x <= probe.x) & (probe.x <= high.x)].min(),
+        probe.pace / 16,
+    )
+    if discount < 0:  # A long step could leap past an infinite value.
+        longest = 0.25 / -discount
+        return Clock(start, math.inf, min(first, longest), longest, round(25 * math.log(effort.farthest)))
+    longest = (
+        1e4 / discount if survey.remote and discount else LONGEST_SETTLING * probe.pace * effort.farthest**2
+    )
+    return Clock(start, math.inf, first, longest, math.ceil(math.log(longest / first, 8)) + 5)

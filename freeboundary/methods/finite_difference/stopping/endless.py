@@ -1,0 +1,61 @@
+"""With no horizon, move the cuts and any stand-in horizon out until that changes nothing."""
+
+import contextlib
+import copy
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from _freeboundary.engine.limit import Limit
+from freeboundary.engine.estimate import changes, converge
+from freeboundary.methods.finite_difference.stopping.cuts import UNSETTLED
+from freeboundary.methods.finite_difference.stopping.setups import Setup, converged
+from freeboundary.methods.results import ErrorEstimate
+from freeboundary.numerics.refinement import ConvergenceError
+
+ROUGHLY, ROUGH_NODE_STEPS = 0.01, 4_000_000
+"""Two efforts must agree to this tolerance, within this much work, before either is solved in earnest."""
+
+
+def settle(setup: Setup, setups: Iterator[Setup], tol: float) -> tuple[Setup, Limit, ErrorEstimate]:
+    """The first of the further `setups` that agrees with the one before it, with its solution and error."""
+    rough, share, worst = _roughly(setup), tol / 2, math.inf
+    for further in setups:
+        further_rough = _roughly(further)
+        apart = (
+            _gap(_coarse(setup), rough, _coarse(further), further_rough)[0] if rough and further_rough else 1
+        )
+        if apart <= 2 * ROUGHLY:
+            limit, (better, own) = converged(setup, share)[0], converged(further, share)
+            worst, gap = _gap(setup, limit, further, better)
+            if worst <= tol / 2:
+                return further, better, ErrorEstimate(own.value + gap.value, own.boundary + gap.boundary)
+            share = tol / 8  # The gap may have come from the grids.
+        setup, rough = further, further_rough
+    slowly = f", or too slow to settle: it still moves by {worst:.0e}, against tol={tol:g}"
+    raise ConvergenceError(UNSETTLED + (slowly if worst < math.inf else ""))
+
+
+def _roughly(setup: Setup) -> Limit | None:
+    """A value that is infinite does not converge at all, so the search for this is kept short."""
+    with contextlib.suppress(ConvergenceError):
+        return converge(setup.marcher, _coarse(setup).gauge, ROUGHLY, ROUGH_NODE_STEPS).limit
+    return None
+
+
+def _coarse(setup: Setup) -> Setup:
+    """A value of 0 is as settled as any other."""
+    gauge = copy.copy(setup.gauge)
+    gauge.least_share = ROUGHLY
+    return setup._replace(gauge=gauge)
+
+
+def _gap(one: Setup, limit: Limit, other: Setup, better: Limit) -> tuple[float, ErrorEstimate]:
+    """Between two efforts, at the start and at the boundaries that both have."""
+    values = [setup.gauge.values([solved])[0] for setup, solved in ((one, limit), (other, better))]
+    value = float((np.abs(values[0].numbers - values[1].numbers) / values[1].units).max())
+    edges = one.gauge.boundaries([better, limit])
+    gaps = np.maximum(np.nan_to_num(changes(edges)[0], posinf=0) - edges.doubts, 0)
+    in_units = float((gaps / edges.units).max(initial=0))
+    return max(value, in_units), ErrorEstimate(value, float(gaps.max(initial=0)))

@@ -1,0 +1,127 @@
+"""One function's table, checked against dense samples so that no narrow feature is missed."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from _freeboundary.numerics.table import Table
+from _freeboundary.numerics.tabulate import TooRough, tabulate
+from freeboundary.arrays import Floats
+from freeboundary.methods.finite_difference.stopping.probe import Probe
+from freeboundary.methods.finite_difference.stopping.structure import Scan
+from freeboundary.methods.finite_difference.stopping.survey import Survey
+from freeboundary.problems.dates import SAME_TIME
+
+CHECKED_STATES = 1400
+"""Over the solved range, these are less than a hundredth of a deviation apart."""
+MISSED = 1e-9
+"""A table has missed something if a sample is off by this share of the function's size, beyond its noise."""
+LEAST_LEAP = 1e-7
+"""A jump in time by more than this share of a function's size is a date."""
+NESTED_NOISE = 0.01
+"""Another solution's value is smooth to this share of its own `tol`."""
+MOST_CHECKS = 4
+PANEL_RUNGS = 8
+"""The first panels span this many rungs, a factor of about 7."""
+FIRST_PANEL = 0.6
+"""Those beside the start are at least this many units wide."""
+Function = Callable[[Floats, Floats], Floats]
+
+
+class Fitter:
+    """`hidden` gathers the dates that the tables show to be missing."""
+
+    def __init__(self, probe: Probe, survey: Survey) -> None:
+        self.probe = probe
+        self.hidden: list[float] = []
+        x, (first, last), (bottom, top) = survey.x, probe.problem.starts, probe.problem.domain
+        below, above = (FIRST_PANEL * min(probe.unit, room) for room in (first - bottom, top - last))
+        far = x[(x < first - below) | (x > last + above)]
+        joints = np.append(far[PANEL_RUNGS // 2 : -PANEL_RUNGS // 2 : PANEL_RUNGS], [first, last])
+        self.joints = np.unique([x[0], *joints[(x[1] < joints) & (joints < x[-2])], x[-1]])
+        low, high = np.arcsinh(np.interp(survey.solved, x, survey.y) / 5)
+        self.checked = np.interp(5 * np.sinh(np.linspace(low, high, CHECKED_STATES + 2)[1:-1]), survey.y, x)
+        self.compared = np.union1d(self.checked[::4], (x[1:] + x[:-1]) / 2)
+
+    def slack(self, name: str) -> float:
+        """The share by which a function may be wrong, since it uses another solution."""
+        return self.probe.nested[name].tol if name in self.probe.nested else 0
+
+    def checked_fit(self, name: str, function: Function, start: float, end: float, typical: float) -> Table:
+        t, joints = (start + end) / 2 if end < math.inf else start + self.probe.pace, self.joints
+        values = _filled(function(np.full((1, 1), t), self.checked[None]), self.checked[None])[0]
+        for _ in range(MOST_CHECKS):
+            table = self.fit(name, function, start, end, joints, typical)
+            runs = misses(values, table.row(t, self.checked), table, typical, self.slack(name))
+            if not runs:
+                break
+            joints = np.union1d(joints, [self.checked[worst] for _, worst, _ in runs])
+        return table
+
+    def check_in_time(
+        self, table: Table, scan: Scan, sign: float, start: float, end: float, typical: float
+    ) -> None:
+        """Note as dates the ends of any smooth feature that fell between the table's own samples."""
+        within = slice(*scan.t.searchsorted([start + 1e-9 * end, end * (1 - 1e-9)]))
+        times = scan.t[within]
+        for state, seen in zip(scan.x, scan.values[:, within] if times.size else (), strict=False):
+            for first, _, last in misses(sign * seen, table.column(times, state), table, typical):
+                self.hidden += times[max(first - 1, 0)], times[min(last + 1, times.size - 1)]
+
+    def fit(
+        self, name: str, function: Function, start: float, end: float, joints: Floats, typical: float
+    ) -> Table:
+        start, end = self._clear_of_dates(name, start, end)
+        try:
+            table, leaps = tabulate(
+                lambda t, x: _filled(function(t, x), x),
+                start,
+                end,
+                joints,
+                typical,
+                NESTED_NOISE * self.slack(name),
+            )
+        except TooRough as error:
+            t, x = error.args
+            raise ValueError(
+                f"{name} is too rough near t={t:g}, x={x:g}: it is random, or has too many corners or "
+                "swings; give one that is smooth between fewer breaks"
+            ) from None
+        inner = (t for t in leaps if start < t * (1 - 1e-9) and t * (1 + 1e-9) < end)
+        self.hidden += [t for t in inner if self._leap(table, t) > (LEAST_LEAP + self.slack(name)) * typical]
+        return table
+
+    def _clear_of_dates(self, name: str, start: float, end: float) -> tuple[float, float]:
+        """A date stands for others within rounding of it. A singular coefficient needs the very horizon."""
+        horizon, pace = self.probe.problem.horizon, self.probe.pace
+        if end == math.inf:  # Nothing changes any more.
+            return 2 * start + pace, 2 * start + pace
+        margin = min(2 * SAME_TIME * (end if math.isinf(horizon) else horizon), (end - start) / 4)
+        return start + min(margin, 2 * SAME_TIME * max(start, pace)), end - margin * (
+            end < horizon or name == "payoff"
+        )
+
+    def _leap(self, table: Table, t: float) -> float:
+        """A corner that moves in x changes only a few states, so this is the median of the changes."""
+        before, after = (table.row(t * (1 + side * 1e-11), self.compared) for side in (-1, 1))
+        changes = np.abs(after - before)[after != before]
+        return float(np.median(changes)) if changes.size else 0
+
+
+def _filled(values: Floats, x: Floats) -> Floats:
+    return values if values.shape == x.shape else values + np.zeros(x.shape)
+
+
+def misses(
+    values: Floats, fitted: Floats, table: Table, typical: float, slack: float = 0
+) -> list[tuple[int, int, int]]:
+    """The first, worst and last index of each run of samples that a table does not follow."""
+    error, size = np.abs(values - fitted), np.abs(values) + max(typical, 1e-3 * np.abs(values).max())
+    if not (error > MISSED * size).any():
+        return []
+    panels = table.panels()
+    noise = np.minimum(panels["noise"] / np.maximum(panels["size"], typical), 1e-5).max()
+    missed = np.flatnonzero(error > (MISSED + slack) * size + 8 * noise * size.max())
+    runs = np.split(missed, np.flatnonzero(np.diff(missed) > 8) + 1) if missed.size else []
+    return [(run[0], run[error[run].argmax()], run[-1]) for run in runs]
