@@ -90,11 +90,13 @@ cdef class Diffusion(Equation):
         if player < 0 and kinks > MOST_KINKS:
             orders = 1
         for i in range(1, cursor.count):
-            if cursor.joints[i].order < orders:
+            if cursor.joints[i].order < orders or (player == STOP and cursor.is_noisy(i)):
                 corner = self._corner(self.space.inverse(cursor.panels[i].low))
                 if corner != NULL and player >= 0:
                     corner.jump[player] += cursor.step(i, 0) if cursor.joints[i].order < 1 else 0
                     corner.bend[player] += cursor.step(i, 1) if cursor.joints[i].order < 2 else 0
+                    if player == STOP and cursor.joints[i].order >= 2:
+                        corner.misfit += cursor.step(i, 1)
         return 0
 
     cdef Corner* _corner(self, double place) except? NULL nogil:

@@ -54,6 +54,8 @@ cdef struct Corner:
     double place
     double jump[2]
     double bend[2]
+    # A bend of the payoff that is only noise. It opens no interval, but over a long wait it would add up.
+    double misfit
 
 
 cdef struct Scales:

@@ -282,6 +282,7 @@ cdef class Step:
         self._set_row(above.row, down.chord * inverse, up.chord * inverse, inverse * (
             down.chord * (below.gain[last - 1] - gain) + up.chord * (above.gain[1] - above.gain[0])
             + down.bulk * below.supply[last] + up.bulk * above.supply[0] + corner.bend[<int> STOP]
+            + corner.misfit
         ), lower - gain, upper - gain)
         if mark.touch != WAIT and (lower if mark.touch == STOP else -upper) > -INFINITY:
             self.lcp.push[above.row] = sign(mark.touch)

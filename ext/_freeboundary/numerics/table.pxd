@@ -73,6 +73,7 @@ cdef class Cursor:
     cdef Py_ssize_t find(self, double x) noexcept nogil
     cdef double at(self, double x, double inside, int derivative) noexcept nogil
     cdef double step(self, Py_ssize_t joint, int derivative) noexcept nogil
+    cdef bint is_noisy(self, Py_ssize_t joint) noexcept nogil
     cdef Py_ssize_t run(self, Py_ssize_t index, const double* x, Py_ssize_t count, double top) noexcept nogil
     cdef void fill(self, const double* x, Py_ssize_t count, double bottom, double top,
                    double* out) noexcept nogil

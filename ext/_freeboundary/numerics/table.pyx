@@ -212,6 +212,12 @@ cdef class Cursor:
         sum_panel(self.panel(joint), derivative, &self.panels[joint].low, 1, &above)
         return above - below
 
+    cdef bint is_noisy(self, Py_ssize_t joint) noexcept nogil:
+        """Whether the two sides of an inner joint, in a table that never changes, fit worse than rounding."""
+        cdef const Joint* below = self.joints + joint - 1
+        return self.table.steady and max(below.degree, below[1].degree) > 1 and (
+            below.noise + below[1].noise > ROUNDING * (below.size + below[1].size + self.table.typical))
+
     cdef Py_ssize_t run(self, Py_ssize_t index, const double* x, Py_ssize_t count, double top) noexcept nogil:
         """How many of the rising x belong to a panel. One that holds `top` takes all."""
         cdef Py_ssize_t taken = 0

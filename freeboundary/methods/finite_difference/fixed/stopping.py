@@ -22,6 +22,7 @@ from freeboundary.methods.finite_difference.stopping.cuts import Effort
 from freeboundary.methods.finite_difference.stopping.efforts import efforts
 from freeboundary.methods.finite_difference.stopping.ends import End, own_end
 from freeboundary.methods.finite_difference.stopping.probe import Probe
+from freeboundary.methods.finite_difference.stopping.setups import examine
 from freeboundary.methods.finite_difference.stopping.setups import examine as fitted
 from freeboundary.methods.finite_difference.stopping.survey import Survey, survey
 from freeboundary.methods.results import ConvergenceError, ErrorEstimate, StoppingResult
@@ -47,7 +48,7 @@ def solve(problem: StoppingProblem, plan: Plan) -> StoppingResult:
         return fitted.solve(problem, Plan())
     if math.isinf(problem.horizon):
         fitted.solve(problem, Plan(tol=ROUGH_TOL))  # A fixed mesh would give a number for an infinite value.
-    probe, structure = fitted.examine(problem)
+    probe, structure = examine(problem)
     effort = next(efforts(probe, structure, plan.tol))
     found = survey(probe, effort)
     x = _uniform(problem, found, plan.grid[0]) if plan.mesh == "uniform" else _checked(problem, plan)
@@ -125,7 +126,7 @@ def graded_nodes(problem: StoppingProblem, cells: int, split: int) -> Floats:
     """About `cells` that are short where the process moves little, each split into so many."""
     from scipy.interpolate import PchipInterpolator
 
-    probe, structure = fitted.examine(problem)
+    probe, structure = examine(problem)
     found = survey(probe, next(efforts(probe, structure, Plan().tol)))
     start, x = sum(problem.starts) / 2, found.x
     places = np.arcsinh((found.y - np.interp(start, x, found.y)) / (1 + found.start_width))
