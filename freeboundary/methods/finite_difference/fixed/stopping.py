@@ -17,13 +17,13 @@ from freeboundary.methods.finite_difference.comparison import errors_against
 from freeboundary.methods.finite_difference.fixed.marched import march, require_start
 from freeboundary.methods.finite_difference.fixed.terms import Terms
 from freeboundary.methods.finite_difference.plan import Plan
+from freeboundary.methods.finite_difference.stopping import solver as fitted
 from freeboundary.methods.finite_difference.stopping.clocks import settling_clock
 from freeboundary.methods.finite_difference.stopping.cuts import Effort
 from freeboundary.methods.finite_difference.stopping.efforts import efforts
 from freeboundary.methods.finite_difference.stopping.ends import End, own_end
 from freeboundary.methods.finite_difference.stopping.probe import Probe
 from freeboundary.methods.finite_difference.stopping.setups import examine
-from freeboundary.methods.finite_difference.stopping.setups import examine as fitted
 from freeboundary.methods.finite_difference.stopping.survey import Survey, survey
 from freeboundary.methods.results import ConvergenceError, ErrorEstimate, StoppingResult
 from freeboundary.problems.dates import SAME_TIME
