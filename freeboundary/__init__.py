@@ -42,6 +42,8 @@ if TYPE_CHECKING:
     from freeboundary.studies.sweep import sweep
     from freeboundary.studies.work_precision import work_precision
 
+__version__ = "0.1.0"
+
 __all__ = [
     "PSOR",
     "TRBDF2",
@@ -113,4 +115,4 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "__version__"]
