@@ -8,7 +8,7 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import freeboundary as fb
 from freeboundary.cli.arguments import build_parser
@@ -31,7 +31,7 @@ def main(words: Sequence[str] | None = None) -> int:
     parser = build_parser()
     options = parser.read(sys.argv[1:] if words is None else words)
     arguments = {field.name: getattr(options, field.name) for field in dataclasses.fields(fb.SequentialTest)}
-    command = {"solve": _solve, "converge": _converge}[options.command]
+    command = {"solve": _solve, "converge": _converge, "calibrate": _calibrate}[options.command]
     try:
         report = command(fb.SequentialTest(**arguments), options)
         text = "\n\n".join(map(str, report.sections))
@@ -70,6 +70,15 @@ def _solve(test: fb.SequentialTest, options: Namespace) -> Report:
             name: getattr(check, name) for name in ("agree", "risk_gap", "boundary_gap", "handover_gap")
         }
     return Report(sections, record, partial(solution.plot, scale=options.scale), int(not agree))
+
+
+def _calibrate(test: fb.SequentialTest, options: Namespace) -> Report:
+    wanted = ("alternative", "null", "alpha", "power", "tol", "reach_first_look")
+    found = fb.calibrate(test, **{name: getattr(options, name) for name in wanted})
+    solution = cast(fb.SequentialSolution, found.solution)
+    table = solution.table(options.times)
+    record = {name: getattr(found, name) for name in found.summary()} | {"boundaries": table.to_records()}
+    return Report([found, table], record, partial(solution.plot, scale=options.scale))
 
 
 def _converge(test: fb.SequentialTest, options: Namespace) -> Report:

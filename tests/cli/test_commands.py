@@ -55,6 +55,28 @@ def test_characteristics_at_drifts(capsys):
     )
 
 
+def test_version(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    assert capsys.readouterr().out == f"freeboundary {fb.__version__}\n"
+
+
+@pytest.mark.parametrize(
+    ("ranges", "listed"), [("0.2:1:0.2", ".2,.4,.6,.8,1"), ("0.5,1:3 5:9:2", "0.5,1,2,3,5,7,9")]
+)
+def test_a_range_of_looks_is_the_list_that_it_stands_for(capsys, ranges, listed):
+    line = "solve --prior normal:0,1 --cost 0.05 --looks"
+    assert record(capsys, f"{line} {ranges}") == record(capsys, f"{line} {listed}")
+
+
+def test_the_calibrated_cost_and_losses_give_the_wanted_rates(capsys):
+    test = "--prior normal:0,1 --looks 4:20:4"
+    found = record(capsys, f"calibrate {test} --null -0.1 --alternative 0.7 --alpha 0.025 --power 0.85")
+    losses = f"--cost {found['cost']} --false-positive-loss {found['loss_ratio']}"
+    rates = record(capsys, f"solve {test} {losses} --characteristics -0.1,0.7")["characteristics"]
+    assert [row["power"] for row in rates] == pytest.approx([0.025, 0.85], abs=1e-4)
+
+
 def test_converge(capsys, tmp_path):
     found = record(capsys, f"converge {STANDARD} --grids 100,200,400 --plot {tmp_path}/orders.svg")
     assert found["risk"] == pytest.approx(STANDARD_RISK, rel=1e-5)
@@ -75,6 +97,11 @@ def test_converge(capsys, tmp_path):
         ("--prior discrete:-1,0,1", "at_threshold"),
         ("--prior draws:missing.txt", "missing.txt"),
         ("--tol 1e-12", "tol=1e-08"),
+        ("--looks 1:0.5", "FIRST:LAST:STEP"),
+        ("--looks 0.2:1:0", "positive STEP"),
+        ("--looks 0.2:1:0.3", "a STEP that divides the range"),
+        ("--looks 0.2:1:1e-12", "a longer STEP"),
+        ("--looks 1:2:3:4", "is not a range"),
         ("--times 2", "horizon"),
         ("--scale odds", "--scale"),
         ("--plot missing/rule.png", "--plot"),
