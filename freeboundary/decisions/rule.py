@@ -206,6 +206,8 @@ def _checked(name: str, boundary: Boundary, looks: tuple[float, ...] | None) -> 
 
 
 def _call(name: str, boundary: Callable[[Any], ArrayLike], t: Floats) -> Floats:
+    if t.shape == (1,):  # Older numpy lets `math` take one time in an array, with a warning.
+        return np.atleast_1d(_call(name, boundary, np.repeat(t, 2)))[:1]
     try:
         given: object = boundary(t)
     except (TypeError, ValueError):  # Written for one time at once, with `math` or an `if`.

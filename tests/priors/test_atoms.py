@@ -38,7 +38,6 @@ def test_an_atom_on_the_threshold_has_no_weight_under_a_linear_loss():
     ("law", "threshold", "times"),
     [
         (stats.poisson(3), 2.5, (0.01, 1, 100)),
-        (stats.Binomial(n=30, p=0.3), 9, (0, 1, 100)),
         (stats.randint(0, 100_000), 30_000.5, (0, 1e-9, 1e-6, 1)),
         (stats.geom(1e-3), 700, (1e-6, 1e-4, 1)),
     ],
@@ -46,6 +45,11 @@ def test_an_atom_on_the_threshold_has_no_weight_under_a_linear_loss():
 def test_a_lattice_matches_its_plain_sum(law, threshold, times):
     k = np.arange(100_000.0)
     assert_both_filters_are(standard(law, threshold=threshold), k - threshold, law.logpmf(k), times=times)
+
+
+@pytest.mark.skipif(not hasattr(stats, "Binomial"), reason="this scipy has no new-style discrete laws")
+def test_a_new_style_lattice_matches_its_plain_sum():
+    test_a_lattice_matches_its_plain_sum(stats.Binomial(n=30, p=0.3), 9, (0, 1, 100))
 
 
 def test_a_huge_lattice_is_not_enumerated():

@@ -20,7 +20,7 @@ LAWS = {
     "histogram": (stats.rv_histogram(HISTOGRAM, density=True), HISTOGRAM[1]),
     "truncated": (stats.truncate(NEW_NORMAL, -1, 5), (-1, 5)),
     "truncated about a whole number": (stats.truncate(stats.Normal(), -1, 1), (-1, 1)),
-    "shifted": (2 * stats.Logistic() + 1, ()),
+    "shifted": (2 * stats.make_distribution(stats.logistic)() + 1, ()),
     "unannounced kink": (stats.make_distribution(stats.triang)(c=0.3) - 0.5, (-0.5, -0.2, 0.5)),
     "scipy's mixture": (stats.Mixture([NEW_NORMAL, stats.Uniform(a=0.5, b=1)]), (0.5, 1)),
     "far side of mass exp(-200)": (stats.logistic(2, 0.01), (2,)),
