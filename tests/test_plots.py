@@ -43,3 +43,13 @@ def test_curves_added_to_an_axis_get_new_colours():
     solution = fb.solve(TEST)
     ax = solution.plot_volatility(solution.plot_volatility(t=0), t=1)
     assert len({line.get_color() for line in ax.lines}) == 2
+
+
+def test_a_monitor_gives_its_data_their_own_colour_and_a_legend_entry():
+    monitor = fb.Monitor(fb.solve(TEST))
+    monitor.update([0.1, 5, -1], t=0.3)
+    ax = monitor.plot()
+    (data,) = [line for line in ax.lines if line.get_label() == "data"]
+    np.testing.assert_allclose(data.get_ydata(), [0, 0.1, 5.1, 4.1])
+    assert [line.get_color() for line in ax.lines].count(data.get_color()) == 1
+    assert {"data", "stopped: accept H1"} <= {text.get_text() for text in ax.get_legend().get_texts()}

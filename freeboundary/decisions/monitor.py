@@ -14,7 +14,7 @@ from freeboundary.arrays import Floats
 from freeboundary.decisions.attendance import Attendance, hold_looks
 from freeboundary.decisions.belief import Belief
 from freeboundary.decisions.procedure import CONTINUE, Stop, procedure_of
-from freeboundary.plots.decisions import draw_paths
+from freeboundary.plots.decisions import draw_data, draw_stop
 from freeboundary.problems.looks import ROUNDING
 from freeboundary.problems.poisson import PoissonTest
 from freeboundary.problems.sequential import SequentialTest
@@ -112,18 +112,14 @@ class Monitor:
         return self.status
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """The data against the boundaries, in the verdict's colour up to the stop and grey after it."""
+        """The data against the boundaries, with the stop marked in the verdict's colour."""
         t, x = np.array(self._times_seen), np.array(self._values_seen)
-        paths = [(t, x, CONTINUE)]
+        ax = draw_data(self._procedure.plot(ax, 1.25 * t[-1] or 1.0), t, x, self._procedure.drawstyle)
         if self._stop:
             seen = np.searchsorted(t, self._stop.time * (1 + ROUNDING), side="right")
-            paths.append(
-                (np.append(t[:seen], self._stop.time), np.append(x[:seen], x[seen - 1]), self.status.verdict)
-            )
-        procedure = self._procedure
-        return draw_paths(
-            procedure.plot(ax, 1.25 * t[-1] or 1.0), paths, procedure.drawstyle, procedure.colours
-        )
+            verdict = self.status.verdict
+            draw_stop(ax, self._stop.time, x[seen - 1], verdict, self._procedure.colours[verdict])
+        return ax
 
     def __repr__(self) -> str:
         return f"Monitor({self.status!r})"

@@ -8,7 +8,7 @@ import numpy as np
 from freeboundary.arrays import Floats
 from freeboundary.plots.boundaries import TIME, draw_boundaries
 from freeboundary.plots.curves import draw_curves
-from freeboundary.plots.style import ACCEPT_H0, ACCEPT_H1, GREY
+from freeboundary.plots.style import ACCEPT_H0, ACCEPT_H1, DATA, GREY
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,6 +32,18 @@ def draw_paths(
     for t, x, verdict in paths:
         ax.plot(t, x, color=colours[verdict], linewidth=0.8, alpha=0.7, drawstyle=drawstyle)
         ax.plot(t[-1], x[-1], "o", color=colours[verdict], markersize=4)
+    return ax
+
+
+def draw_data(ax: "Axes", t: Floats, x: Floats, drawstyle: str) -> "Axes":
+    ax.plot(t, x, color=DATA, linewidth=1.2, drawstyle=drawstyle, label="data")
+    ax.legend(frameon=False)
+    return ax
+
+
+def draw_stop(ax: "Axes", t: float, x: float, verdict: str, colour: str) -> "Axes":
+    ax.plot(t, x, "o", color=colour, markeredgecolor=DATA, label=f"stopped: {verdict}")
+    ax.legend(frameon=False)
     return ax
 
 
