@@ -31,12 +31,28 @@ def solve_lcp(
 ) -> LCPSolution:
     """Find x within the bounds such that matrix @ x - rhs is 0 off them, >= 0 on `lower` and <= 0 on `upper`.
 
-    `matrix` is tridiagonal, dense or scipy sparse. It must have a positive diagonal that dominates after some
-    scaling of the columns, as in any nonsingular M-matrix or positive definite one; there is then exactly one
-    solution. The bounds are numbers or arrays, and may be infinite. `x0` is a first guess.
+    Parameters
+    ----------
+    matrix : array_like or scipy sparse matrix
+        It is tridiagonal, with a positive diagonal that dominates after some scaling of the columns, as
+        in any nonsingular M-matrix or positive definite one. There is then exactly one solution.
+    rhs : array_like
+    lower, upper : float or array_like, optional
+        The bounds, which may be infinite.
+    x0 : array_like, optional
+        A first guess.
+    method : PSOR, PolicyIteration, Penalty, Projection or callable
+        A function is called as (matrix, rhs, lower, upper, x0), with a sparse matrix and four arrays.
 
-    `method` is `PSOR()`, `PolicyIteration()`, `Penalty()`, `Projection()` or a function of
-    (matrix, rhs, lower, upper, x0), which is given a sparse matrix and four arrays.
+    Returns
+    -------
+    result
+        Its `x` is the solution.
+
+    Examples
+    --------
+    >>> fb.solve_lcp([[2, -1], [-1, 2]], [1, -4], lower=0).x
+    array([0.5, 0. ])
     """
     check_solver("method", method)
     below, diagonal, above = _bands(matrix)

@@ -92,8 +92,29 @@ def solve(problem: object, method: Method[Any] | None = None, tol: float | None 
 def solve(problem: object, method: Method[Any] | None = None, tol: float | None = None) -> Any:
     """Solve a problem to the accuracy `tol` (by default 1e-4), or on the grid that `method` names.
 
-    The solution's true error is at most `tol`, and its `error` holds the estimate. A tolerance that is
-    missed raises ConvergenceError. `method` may be your own; see `Method`.
+    Parameters
+    ----------
+    problem : SequentialTest, SequentialDecision, PoissonTest or StoppingProblem
+    method : Method, optional
+        By default the one that suits the problem. It may be your own.
+    tol : float, optional
+        The most that the true error may be. The solution's `error` holds the estimate.
+
+    Returns
+    -------
+    SequentialSolution, DecisionSolution, PoissonSolution or StoppingSolution
+
+    Raises
+    ------
+    ConvergenceError
+        If the tolerance is missed.
+
+    Examples
+    --------
+    >>> test = fb.SequentialTest(fb.Normal(0, 1), cost=0.05, horizon=1)
+    >>> solution = fb.solve(test, tol=1e-7)
+    >>> round(solution.risk, 6)
+    0.287278
     """
     kind = kind_of(problem)
     method = choose_method(kind, method)

@@ -21,7 +21,14 @@ Path = str | PathLike[str] | None
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
-    """Columns of equal length, by name. A cell that holds None or NaN is shown blank."""
+    """Columns of equal length, by name. A cell that holds None or NaN is shown blank.
+
+    Examples
+    --------
+    >>> table = fb.Table({"t": [0, 1], "upper": [0.9, 0.5]})
+    >>> table.to_records()
+    [{'t': 0, 'upper': 0.9}, {'t': 1, 'upper': 0.5}]
+    """
 
     columns: Mapping[str, Any]
     title: str = ""

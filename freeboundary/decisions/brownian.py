@@ -15,7 +15,13 @@ __all__ = ["crossing_probability", "joint_density", "maximum_cdf", "maximum_dens
 def crossing_probability(
     level: ArrayLike, horizon: ArrayLike, drift: ArrayLike = 0, noise: ArrayLike = 1
 ) -> Floats:
-    """The probability that X reaches `level`, above or below 0, by `horizon`."""
+    """The probability that X reaches `level`, above or below 0, by `horizon`.
+
+    Examples
+    --------
+    >>> print(f"{fb.brownian.crossing_probability(2, horizon=1, drift=1):.4f}")
+    0.2324
+    """
     sd, shift = _scales(horizon, drift, noise)
     height = checks.floats("level", level) / sd
     shift = np.where(height < 0, -shift, shift)
@@ -23,7 +29,13 @@ def crossing_probability(
 
 
 def maximum_cdf(level: ArrayLike, horizon: ArrayLike, drift: ArrayLike = 0, noise: ArrayLike = 1) -> Floats:
-    """P(M ≤ level)."""
+    """P(M ≤ level).
+
+    Examples
+    --------
+    >>> print(f"{fb.brownian.maximum_cdf(1.96, horizon=1):.3f}")
+    0.950
+    """
     sd, shift = _scales(horizon, drift, noise)
     height = np.maximum(checks.floats("level", level) / sd, 0)
     return np.maximum(ndtr(height - shift) - _reflected(height, shift), 0) * (height > 0)
@@ -32,7 +44,13 @@ def maximum_cdf(level: ArrayLike, horizon: ArrayLike, drift: ArrayLike = 0, nois
 def maximum_density(
     level: ArrayLike, horizon: ArrayLike, drift: ArrayLike = 0, noise: ArrayLike = 1
 ) -> Floats:
-    """The density of M at `level`."""
+    """The density of M at `level`.
+
+    Examples
+    --------
+    >>> print(f"{fb.brownian.maximum_density(1, horizon=1):.4f}")
+    0.4839
+    """
     sd, shift = _scales(horizon, drift, noise)
     height = checks.floats("level", level) / sd
     density = 2 * (_bell(height - shift) - shift * _reflected(np.abs(height), shift))
@@ -40,7 +58,13 @@ def maximum_density(
 
 
 def maximum_mean(horizon: ArrayLike, drift: ArrayLike = 0, noise: ArrayLike = 1) -> Floats:
-    """E M."""
+    """E M.
+
+    Examples
+    --------
+    >>> print(f"{fb.brownian.maximum_mean(horizon=np.pi / 2):.4f}")
+    1.0000
+    """
     sd, shift = _scales(horizon, drift, noise)
     size = np.maximum(np.abs(shift), 1e-100)
     return np.asarray(sd * (shift * ndtr(shift) + _bell(shift) + erf(size / math.sqrt(2)) / (2 * size)))[()]
@@ -49,7 +73,13 @@ def maximum_mean(horizon: ArrayLike, drift: ArrayLike = 0, noise: ArrayLike = 1)
 def joint_density(
     maximum: ArrayLike, end: ArrayLike, horizon: ArrayLike, drift: ArrayLike = 0, noise: ArrayLike = 1
 ) -> Floats:
-    """The density of (M, X at the horizon) at (maximum, end)."""
+    """The density of (M, X at the horizon) at (maximum, end).
+
+    Examples
+    --------
+    >>> print(f"{fb.brownian.joint_density(maximum=1, end=0, horizon=1):.4f}")
+    0.2160
+    """
     sd, shift = _scales(horizon, drift, noise)
     top, last = checks.floats("maximum", maximum) / sd, checks.floats("end", end) / sd
     possible = top >= np.maximum(last, 0)

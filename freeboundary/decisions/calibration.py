@@ -52,13 +52,40 @@ def calibrate(
 ) -> Calibration:
     """Find the cost and loss ratio whose optimal rule has these error rates, each to within `tol`.
 
-    The rule is to accept H1 with probability `alpha` at the drift `null` (by default the threshold), and with
-    probability `power` at `alternative`. All else in `test` is kept. With `reach_first_look`, the rule is the
-    best of those that give no verdict before the first look. If the search finds no rule, a ValueError gives
-    the nearest rates that it reached.
+    Parameters
+    ----------
+    test : SequentialTest or PoissonTest
+        All but its cost and losses is kept.
+    alternative, power : float
+        The rule is to accept H1 with probability `power` at the drift `alternative`.
+    null, alpha : float
+        And with probability `alpha` at the drift `null`, which is by default the threshold.
+    tol : float
+        How closely both rates are met.
+    reach_first_look : bool
+        Whether the rule is the best of those that give no verdict before the first look.
 
+    Returns
+    -------
+    Calibration
+        The `solution`, its `cost` and `loss_ratio`, and the `alpha` and `power` that it reaches.
+
+    Raises
+    ------
+    ValueError
+        If the search finds no rule. The message gives the nearest rates that it reached.
+
+    Notes
+    -----
     Counts move the rates in steps. If those of a `PoissonTest` cannot be met, the result is the nearest rule
     found that has at most `alpha` and at least `power`.
+
+    Examples
+    --------
+    >>> trial = fb.SequentialTest(fb.Normal(0, 1), cost=0.01, looks=[5, 10, 15, 20])
+    >>> design = fb.calibrate(trial, alternative=0.7, alpha=0.025, power=0.8)
+    >>> fb.operating_characteristics(design.solution, [0, 0.7]).power.round(3)
+    array([0.025, 0.8  ])
     """
     if not isinstance(test, SequentialTest | PoissonTest):
         raise TypeError(f"test must be a SequentialTest or a PoissonTest, not {test!r:.60}")

@@ -166,9 +166,27 @@ def operating_characteristics(
 ) -> OperatingCharacteristics:
     """Score any solution, or a `Rule`, at each true drift (or rate), or averaged over the prior.
 
-    `tol` bounds the error that this calculation adds to each chance and, relatively, to the expected time.
-    By default it is a quarter of the solution's for a test, 1e-6 for a `Rule`, and otherwise 1e-4.
-    The prior, cost and losses are those of `test` if one is given; its horizon and looks play no part.
+    Parameters
+    ----------
+    solution : solution or Rule
+    drift : float or array_like, optional
+        By default the scores are averaged over the prior.
+    tol : float, optional
+        Bounds the error that this calculation adds to each chance and, relatively, to the expected time.
+        By default it is a quarter of the solution's for a test, 1e-6 for a `Rule`, and otherwise 1e-4.
+    test : SequentialTest or PoissonTest, optional
+        Supplies the prior, cost and losses. Its horizon and looks play no part.
+
+    Returns
+    -------
+    scores
+        The chance of each verdict, the `expected_time` and the law of the stopping time.
+
+    Examples
+    --------
+    >>> test = fb.SequentialTest(fb.Normal(0, 1), cost=0.05, horizon=1)
+    >>> fb.operating_characteristics(fb.solve(test), drift=[-2, 0.5]).power.round(3)
+    array([0.026, 0.688])
     """
     procedure = procedure_of(solution) if test is None else procedure_of(solution).under(test)
     tol = max(procedure.tol, TIGHTEST_TOL) if tol is None else checks.positive("tol", tol)

@@ -71,7 +71,22 @@ class Status:
 
 
 class Monitor:
-    """Feeds data to any solution, or to a `Rule`, as they arrive. `status` is the latest report."""
+    """Feeds data to any solution, or to a `Rule`, as they arrive. `status` is the latest report.
+
+    Parameters
+    ----------
+    solution : solution or Rule
+        What says when to stop.
+
+    Examples
+    --------
+    >>> test = fb.SequentialTest(fb.Normal(0, 1), cost=0.05, horizon=1)
+    >>> monitor = fb.Monitor(fb.solve(test))
+    >>> monitor.update(0.1, t=0.1).verdict
+    'continue'
+    >>> monitor.update([0.6, 0.9], t=[0.2, 0.3]).verdict
+    'accept H1'
+    """
 
     def __init__(self, solution: Any) -> None:
         self._procedure = procedure_of(solution)

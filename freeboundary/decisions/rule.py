@@ -31,16 +31,31 @@ PLOTTED = 10_501
 class Rule:
     """Watch X = drift·t + noise·W; accept H0 once X ≤ lower, and H1 once X ≥ upper.
 
-    A boundary is a number or a function of t, and may jump or be infinite. Its jumps, corners and dips are
-    found if they last 1e-4 of the horizon; `breaks` names the times of any that may be shorter. With `looks`,
-    X is seen only at those times, and a boundary may also be a list with a number for each.
+    Parameters
+    ----------
+    lower, upper : float, callable or array_like
+        A number or a function of t, which may jump or be infinite. Its jumps, corners and dips are found if
+        they last 1e-4 of the horizon. With `looks`, it may also be a list with a number for each.
+    horizon, noise : float
+        When a verdict is due, and the standard deviation of X over one unit of time.
+    looks : array_like, optional
+        The only times at which X is seen.
+    undecided : {"H0", "H1", "nearer"}, optional
+        The verdict for a path that is still between the boundaries at the end, by default the nearer one's.
+        It must be given if the last look leaves a gap between finite boundaries. Under "nearer", a path that
+        has not reached the only finite boundary gets the other verdict, and if both are infinite the sign
+        of X decides. Where the boundaries cross, the nearer one always decides.
+    breaks : sequence of float
+        The times of any jumps, corners or dips that may be too short to be found.
+    threshold : float
+        The drift from which the "z" scale is counted.
 
-    `undecided` is the verdict for a path that is still between the boundaries at the end: "H0", "H1" or, as
-    by default, the "nearer" one's. It must be given if the last look leaves a gap between finite boundaries.
-    Under "nearer", a path that has not reached the only finite boundary gets the other verdict, and if both
-    are infinite the sign of X decides. Where the boundaries cross, the nearer one always decides.
+    Examples
+    --------
+    With no drift, the mean time to leave (-2, 3) is 2·3:
 
-    `threshold` is the drift from which the "z" scale is counted.
+    >>> print(f"{fb.operating_characteristics(fb.Rule(-2, 3), drift=0).expected_time:.3f}")
+    6.000
     """
 
     lower: Boundary
@@ -206,8 +221,8 @@ def _checked(name: str, boundary: Boundary, looks: tuple[float, ...] | None) -> 
 
 
 def _call(name: str, boundary: Callable[[Any], ArrayLike], t: Floats) -> Floats:
-    if t.shape == (1,):  # Older numpy lets `math` take one time in an array, with a warning.
-        return np.atleast_1d(_call(name, boundary, np.repeat(t, 2)))[:1]
+    if t.shape in ((0,), (1,)):  # Older numpy lets an `if` or `math` take so short an array, with a warning.
+        return np.resize(_call(name, boundary, np.repeat(t, 2)), 1) if t.size else t
     try:
         given: object = boundary(t)
     except (TypeError, ValueError):  # Written for one time at once, with `math` or an `if`.

@@ -128,8 +128,30 @@ def simulate(
 ) -> Simulation:
     """Run any solution, or a `Rule`, n times at each true drift (or rate), or at drifts from the prior.
 
-    `rng` is a numpy Generator or a seed. The data of the first `paths` tests are kept, to be plotted.
-    The prior, cost and losses are those of `test` if one is given.
+    Parameters
+    ----------
+    solution : solution or Rule
+    n : int
+        The number of runs at each drift.
+    drift : float or array_like, optional
+        By default each run draws its own from the prior.
+    rng : numpy.random.Generator or int, optional
+        The source of randomness, or a seed.
+    paths : int
+        The data of the first so many runs are kept, to be plotted.
+    test : SequentialTest or PoissonTest, optional
+        Supplies the prior, cost and losses.
+
+    Returns
+    -------
+    scores
+        Averages over the runs, with their `standard_error`.
+
+    Examples
+    --------
+    >>> runs = fb.simulate(fb.Rule(-1, 1), 20_000, drift=0, rng=1)
+    >>> print(f"{runs.expected_time:.1f}")
+    1.0
     """
     procedure = procedure_of(solution) if test is None else procedure_of(solution).under(test)
     rng = np.random.default_rng(rng)

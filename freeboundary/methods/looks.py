@@ -30,7 +30,21 @@ ALMOST_ZERO = 1e-12
 class Recursion:
     """Works back from the last look, at finer and finer resolutions until two agree.
 
-    With `reach_first_look`, no verdict is allowed before the first look.
+    Parameters
+    ----------
+    reach_first_look : bool
+        Whether to rule out a verdict before the first look.
+
+    Notes
+    -----
+    This is backward induction: at each look, the value is the lesser of the loss for deciding and the
+    expected value at the next look plus the cost of getting there.
+
+    Examples
+    --------
+    >>> test = fb.SequentialTest(fb.Normal(0, 1), cost=1, looks=[0.5, 1])
+    >>> [round(fb.solve(test, fb.Recursion(reach_first_look=must)).risk, 3) for must in (False, True)]
+    [0.5, 0.804]
     """
 
     reach_first_look: bool = False

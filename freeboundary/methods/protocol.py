@@ -24,18 +24,33 @@ class Result(Protocol):
 class Method(Protocol[Problem_contra]):
     """Turns a problem into a result, which `solve` wraps in a solution in the user's units.
 
-    | Kind       | Problem                          | `run` is given    | `run` returns      |
-    | ---------- | -------------------------------- | ----------------- | ------------------ |
-    | "test"     | a `SequentialTest` with no looks | `StandardTest`    | `SequentialResult` |
-    | "looks"    | a `SequentialTest` with looks    | `StandardTest`    | `SequentialResult` |
-    | "poisson"  | a `PoissonTest`                  | `PoissonTest`     | `CountResult`      |
-    | "stopping" | a `StoppingProblem`              | `StoppingProblem` | `StoppingResult`   |
+    ==========  ================================  =================  ==================
+    Kind        Problem                           `run` is given     `run` returns
+    ==========  ================================  =================  ==================
+    "test"      a `SequentialTest` with no looks  `StandardTest`     `SequentialResult`
+    "looks"     a `SequentialTest` with looks     `StandardTest`     `SequentialResult`
+    "poisson"   a `PoissonTest`                   `PoissonTest`      `CountResult`
+    "stopping"  a `StoppingProblem`               `StoppingProblem`  `StoppingResult`
+    ==========  ================================  =================  ==================
 
     Three more attributes are optional. `solves` lists the kinds that the method takes; without it, it is
     offered them all. `n_space` and `n_time` are the sizes of a grid given by hand, which `convergence`
     refines; while either is set, `run` is given None for `tol`.
 
     Sweeps call `run` from several threads at once, and may pickle the method.
+
+    Examples
+    --------
+    A method that hands its work to another, at a tenth of the tolerance:
+
+    >>> test = fb.SequentialTest(fb.Normal(0, 1), cost=0.05, horizon=1)
+    >>> class Careful:
+    ...     tightest_tol = 1e-8
+    ...
+    ...     def run(self, problem, tol):
+    ...         return fb.IntegralEquation().run(problem, tol / 10)
+    >>> round(fb.solve(test, Careful()).risk, 4)
+    0.2873
     """
 
     @property

@@ -10,14 +10,29 @@ from freeboundary.numerics.refinement import ConvergenceError as ConvergenceErro
 
 
 class ErrorEstimate(NamedTuple):
-    """Estimated errors, in the units of `tol`."""
+    """Estimated errors, in the units of `tol`.
+
+    Examples
+    --------
+    >>> test = fb.SequentialTest(fb.Normal(0, 1), cost=0.05, horizon=1)
+    >>> max(fb.solve(test, tol=1e-5).error) <= 1e-5
+    True
+    """
 
     value: float
     boundary: float
 
 
 class Work(NamedTuple):
-    """The finest grid's sizes, and totals over all the grids that a solve used."""
+    """The finest grid's sizes, and totals over all the grids that a solve used.
+
+    Examples
+    --------
+    >>> test = fb.SequentialTest(fb.Normal(0, 1), cost=0.05, horizon=1)
+    >>> work = fb.solve(test, fb.CrankNicolson(200, 100)).work
+    >>> work.n_space, work.n_time
+    (200, 100)
+    """
 
     n_space: int = 0
     n_time: int = 0
@@ -33,7 +48,15 @@ History = Callable[[], list[tuple[float, int, float]]]
 
 @dataclass(frozen=True)
 class SequentialResult:
-    """A solved `StandardTest`, in the log-odds and probability of its `decision` filter."""
+    """A solved `StandardTest`, in the log-odds and probability of its `decision` filter.
+
+    Examples
+    --------
+    >>> test = fb.SequentialTest(fb.Normal(0, 1), cost=0.05, horizon=1)
+    >>> result = fb.IntegralEquation().run(test.standard, 1e-6)
+    >>> isinstance(result, fb.SequentialResult), round(result.risk, 4)
+    (True, 0.2873)
+    """
 
     risk: float
     """The Bayes risk of the user's test."""

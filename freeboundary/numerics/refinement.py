@@ -8,7 +8,16 @@ T = TypeVar("T")
 
 
 class ConvergenceError(RuntimeError):
-    """A solver could not reach the accuracy that was asked of it."""
+    """A solver could not reach the accuracy that was asked of it.
+
+    Examples
+    --------
+    A payoff that grows for ever has no finite value:
+
+    >>> fb.solve(fb.StoppingProblem(lambda t, x: x**2, 1, horizon=np.inf, start=0))  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    freeboundary.numerics.refinement.ConvergenceError: ...does not settle...
+    """
 
 
 def refine(attempts: Iterable[T], error: Callable[[T], float], tol: float, what: str) -> T:

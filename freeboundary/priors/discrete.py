@@ -14,7 +14,22 @@ from freeboundary.priors.pieces import Pieces
 
 @dataclass(frozen=True, eq=False, init=False)
 class Discrete(Prior):
-    """Atoms at `points`. The weights are normalised, and equal by default, as for posterior draws."""
+    """Atoms at `points`. The weights are normalised, and equal by default, as for posterior draws.
+
+    Parameters
+    ----------
+    points : array_like
+        The drifts that are possible.
+    weights : array_like, optional
+        One for each point.
+
+    Examples
+    --------
+    Two simple hypotheses, as in Wald's test:
+
+    >>> round(fb.solve(fb.SequentialTest(fb.Discrete([-0.5, 0.5]), cost=0.05)).risk, 4)
+    0.2706
+    """
 
     points: Floats
     weights: Floats

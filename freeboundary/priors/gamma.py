@@ -12,7 +12,18 @@ from freeboundary.arrays import Floats
 
 @dataclass(frozen=True)
 class Gamma:
-    """A gamma law of a rate of events. It says as much as `shape` events seen in an exposure of `rate`."""
+    """A gamma law of a rate of events. It says as much as `shape` events seen in an exposure of `rate`.
+
+    Parameters
+    ----------
+    shape, rate : float
+        Both are positive, and the mean is their ratio.
+
+    Examples
+    --------
+    >>> fb.Gamma(2, 1).update(4, exposure=4) == fb.Gamma(6, 5)
+    True
+    """
 
     shape: float
     rate: float

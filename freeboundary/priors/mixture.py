@@ -17,7 +17,22 @@ from freeboundary.priors.pieces import Pieces
 
 @dataclass(frozen=True, eq=False, init=False)
 class Mixture(Prior):
-    """The drift comes from one of `components`, which are priors of any kind. The weights are normalised."""
+    """The drift comes from one of `components`, which are priors of any kind. The weights are normalised.
+
+    Parameters
+    ----------
+    components : sequence of priors
+    weights : array_like
+        One for each component.
+
+    Examples
+    --------
+    A spike at no effect, which belongs to H0, and a slab:
+
+    >>> prior = fb.Mixture([fb.Discrete([0]), fb.Normal(0, 1)], [0.3, 0.7])
+    >>> print(fb.SequentialTest(prior, cost=0.01, at_threshold="H0").posterior(0, 0).round(6))
+    0.35
+    """
 
     components: tuple[Prior, ...]
     weights: Floats

@@ -19,7 +19,19 @@ _CUTS = np.array([-64.0, -32, -18, -6, 6, 18, 32, 64])
 
 @dataclass(frozen=True)
 class Normal(Prior):
-    """A normal law of the drift, with this mean and standard deviation."""
+    """A normal law of the drift, with this mean and standard deviation.
+
+    Parameters
+    ----------
+    mean, sd : float
+        In units of the drift. `sd` is positive.
+
+    Examples
+    --------
+    >>> test = fb.SequentialTest(fb.Normal(0, 1), cost=0.05)
+    >>> print(test.posterior_mean(t=3, x=2).round(6))
+    0.5
+    """
 
     mean: float
     sd: float

@@ -35,6 +35,12 @@ def group_sequential(
 
     A path that reaches no boundary accepts H0. With `two_sided`, a mirrored lower boundary takes half of
     `alpha`; crossing it is "accept H0" too, and `crossed_lower` gives its chance.
+
+    Examples
+    --------
+    >>> pocock = fb.gallery.group_sequential([1, 2, 3], "pocock", alpha=0.025)
+    >>> print(f"{fb.operating_characteristics(pocock, drift=0).power:.3f}")
+    0.025
     """
     # These are slow to import, and the rest of the gallery needs neither.
     from freeboundary.decisions import spend

@@ -46,6 +46,11 @@ def american_put(
 
     `dividend` is a yield, and `dividends` maps times to cash amounts. Dates in `exercise` make it Bermudan,
     and `[]` European. With dividend < rate < 0, one exercises between two boundaries.
+
+    Examples
+    --------
+    >>> print(f"{fb.solve(fb.gallery.american_put(volatility=0.25)).value(0, 100):.2f}")
+    7.97
     """
     return _option(-1, spot, strike, rate, dividend, volatility, expiry, exercise, dividends)
 
@@ -61,7 +66,13 @@ def american_call(
     exercise: Exercise = None,
     dividends: Mapping[float, float] | None = None,
 ) -> StoppingProblem:
-    """The right to buy at `strike`, on the same terms as `american_put`."""
+    """The right to buy at `strike`, on the same terms as `american_put`.
+
+    Examples
+    --------
+    >>> print(f"{fb.solve(fb.gallery.american_call(volatility=0.25, dividend=0.04)).value(0, 100):.2f}")
+    10.03
+    """
     return _option(1, spot, strike, rate, dividend, volatility, expiry, exercise, dividends)
 
 
@@ -74,7 +85,13 @@ def game_put(
     expiry: float = 1,
     penalty: float = 3,
 ) -> StoppingProblem:
-    """An American put that its writer may cancel, by paying its payoff and a `penalty`."""
+    """An American put that its writer may cancel, by paying its payoff and a `penalty`.
+
+    Examples
+    --------
+    >>> print(f"{fb.solve(fb.gallery.game_put()).value(0, 100):.2f}")
+    3.00
+    """
     put = american_put(spot, strike, rate, dividend, volatility, expiry)
     return replace(put, opponent=partial(_intrinsic, -1, float(strike), checks.positive("penalty", penalty)))
 
@@ -89,6 +106,12 @@ def russian_option(
     """The right to be paid a price's running maximum, which fades at the rate `penalty`.
 
     The state is the maximum over the price, and the value is in units of the price.
+
+    Examples
+    --------
+    >>> option = fb.gallery.russian_option()
+    >>> print(f"{fb.solve(option).value(0, option.start):.3f}")
+    1.564
     """
     return StoppingProblem(
         payoff=partial(_line, 0, 1),
@@ -106,6 +129,11 @@ def brownian_bridge(start: Start = 0, horizon: float = 1) -> StoppingProblem:
     """Shepp's problem: stop as high as possible a Brownian motion that is pinned to 0 at the horizon.
 
     The boundary is 0.83992... times the square root of the time that is left.
+
+    Examples
+    --------
+    >>> print(f"{fb.solve(fb.gallery.brownian_bridge()).boundaries(0.75)[1]:.3f}")
+    0.420
     """
     horizon = checks.positive("horizon", horizon)
     return StoppingProblem(
@@ -124,6 +152,11 @@ def quickest_detection(
 
     The change comes at an exponential time of this `rate`, and the state is the probability that it has come.
     The objective is the chance of a false alarm plus `cost` times the mean delay.
+
+    Examples
+    --------
+    >>> print(f"alarm above {fb.solve(fb.gallery.quickest_detection()).boundaries(0)[1]:.3f}")
+    alarm above 0.556
     """
     rate, cost = checks.positive("rate", rate), checks.positive("cost", cost)
     signal = abs(checks.number("signal", signal))

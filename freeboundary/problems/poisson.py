@@ -17,9 +17,26 @@ from freeboundary.problems.schedule import schedule
 class PoissonTest:
     """Count events that arrive at a rate λ, and decide between H0: λ < threshold and H1: λ ≥ threshold.
 
-    λ is drawn from `prior`. Waiting costs `cost` per unit of exposure, and a verdict is due by `horizon`. A
-    wrong H1 costs `false_positive_loss` and a wrong H0 `false_negative_loss`. With `looks`, the count is
-    seen only at those times.
+    Parameters
+    ----------
+    prior : Gamma
+        The law of λ.
+    cost : float
+        The cost of waiting, per unit of exposure.
+    horizon : float
+        The exposure at which a verdict is due. It may be infinite.
+    threshold : float
+        The rate that parts H0 from H1.
+    false_positive_loss, false_negative_loss : float
+        The losses for a wrong H1 and for a wrong H0.
+    looks : array_like, optional
+        The only exposures at which the count is seen.
+
+    Examples
+    --------
+    >>> test = fb.PoissonTest(fb.Gamma(2, 1), cost=0.02, horizon=10, threshold=2)
+    >>> round(fb.solve(test).risk, 4)
+    0.1752
     """
 
     prior: Gamma

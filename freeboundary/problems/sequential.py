@@ -31,10 +31,35 @@ _SPREADS = 1e-40, 1e40
 class SequentialTest:
     """Watch X = B·t + noise·W and decide between H0: B < threshold and H1: B ≥ threshold.
 
-    B is drawn from `prior`: a `Normal`, `Discrete`, `Mixture` or scipy.stats law. Waiting costs `cost` per
-    unit of time, and a verdict is due by `horizon`. A wrong H1 costs `false_positive_loss` and a wrong H0
-    `false_negative_loss`; with `loss="linear"` both are multiplied by |B - threshold|. `at_threshold`, "H0"
-    or "H1", says where an atom on the threshold belongs. With `looks`, X is seen only at those times.
+    Parameters
+    ----------
+    prior : Normal, Discrete, Mixture or a scipy.stats law
+        The law of B.
+    cost : float
+        The cost of waiting, per unit of time.
+    horizon : float
+        When a verdict is due. It may be infinite.
+    threshold, noise : float
+        The drift that parts H0 from H1, and the standard deviation of X over one unit of time.
+    false_positive_loss, false_negative_loss : float
+        The losses for a wrong H1 and for a wrong H0.
+    loss : {"zero_one", "linear"}
+        With "linear", both losses are multiplied by `abs(B - threshold)`.
+    at_threshold : {"H0", "H1"}, optional
+        Where an atom on the threshold belongs. A prior with such an atom needs it.
+    looks : array_like, optional
+        The only times at which X is seen. The last is the horizon.
+
+    References
+    ----------
+    Ekström and Vaicenavicius, *Bayesian sequential testing of the drift of a Brownian motion*,
+    arXiv:1509.00675.
+
+    Examples
+    --------
+    >>> test = fb.SequentialTest(fb.Normal(0, 1), cost=0.05, horizon=1)
+    >>> round(fb.solve(test).risk, 4)
+    0.2873
     """
 
     prior: Prior

@@ -30,14 +30,44 @@ class StoppingProblem:
     discounted at the rate `discount`. It is maximised unless `minimize` is set. Each coefficient is a number
     or a function f(t, x) of two arrays that broadcast, whose result need only broadcast too.
 
-    `start` is the state, or an interval (low, high) of states, at which `tol` bounds the error of the value.
-    At a finite end of `domain` that the process can reach, it stops and takes the payoff, unless
-    `reflect` names it: "low", "high" or "both".
+    Parameters
+    ----------
+    payoff, volatility, drift, discount, running : float or callable
+        The coefficients.
+    horizon : float
+        When the payoff is taken at the latest.
+    start : float or (float, float)
+        The state, or the interval of states, at which `tol` bounds the error of the value.
+    domain : (float, float)
+        At a finite end that the process can reach, it stops and takes the payoff.
+    minimize : bool
+        Whether the objective is a cost.
+    exercise : list, optional
+        The times and (from, to) windows at which one may stop; by default any time.
+    jumps : dict, optional
+        Maps times to functions f(x) that move the state then.
+    breaks : sequence of float
+        Times at which a coefficient is not smooth, which are otherwise searched for.
+    reflect : {"low", "high", "both", False}, optional
+        The ends of `domain` that reflect the process, and so do not stop it.
+    opponent : float or callable, optional
+        What a second player, who wants the opposite, may end the game for at any time.
 
-    `exercise` lists the times and (from, to) windows at which one may stop; by default any time. `jumps`
-    maps times to functions f(x) that move the state then. `breaks` lists times at which a coefficient is
-    not smooth, which are otherwise searched for. `opponent` is what a second player, who wants the
-    opposite, may end the game for at any time.
+    Examples
+    --------
+    An American put:
+
+    >>> put = fb.StoppingProblem(
+    ...     payoff=lambda t, s: np.maximum(100 - s, 0),
+    ...     volatility=lambda t, s: 0.25 * s,
+    ...     drift=lambda t, s: 0.05 * s,
+    ...     discount=0.05,
+    ...     domain=(0, np.inf),
+    ...     horizon=1,
+    ...     start=100,
+    ... )
+    >>> print(f"{fb.solve(put).value(0, 100):.2f}")
+    7.97
     """
 
     payoff: Coefficient

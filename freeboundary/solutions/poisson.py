@@ -21,7 +21,14 @@ if TYPE_CHECKING:
 
 
 class PoissonSolution(Solution[PoissonTest, CountResult]):
-    """Wait while the count is strictly between the boundaries; accept H0 below them and H1 above."""
+    """Wait while the count is strictly between the boundaries; accept H0 below them and H1 above.
+
+    Examples
+    --------
+    >>> solution = fb.solve(fb.PoissonTest(fb.Gamma(2, 1), cost=0.02, horizon=10, threshold=2))
+    >>> [int(count) for count in solution.boundaries(3)]
+    [3, 10]
+    """
 
     @property
     def risk(self) -> float:

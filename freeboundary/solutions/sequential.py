@@ -40,7 +40,15 @@ DECIDE_AT_ONCE = SequentialResult(
 
 
 class SequentialSolution(Solution[SequentialTest, SequentialResult]):
-    """Wait while the state is strictly between the boundaries; accept H0 below them and H1 above."""
+    """Wait while the state is strictly between the boundaries; accept H0 below them and H1 above.
+
+    Examples
+    --------
+    >>> test = fb.SequentialTest(fb.Normal(0, 1), cost=0.05, horizon=1)
+    >>> solution = fb.solve(test)
+    >>> np.round(solution.boundaries(0.5), 3)
+    array([0.18, 0.82])
+    """
 
     @classmethod
     def compute(cls, problem: SequentialTest, method: Method[Any], tol: float | None) -> Self:
@@ -58,7 +66,7 @@ class SequentialSolution(Solution[SequentialTest, SequentialResult]):
     def grid(self) -> Grid:
         """The times, nodes in π, values and contact set of the finest grid, before extrapolation.
 
-        Under a linear loss, π and the value are those of the prior reweighted by |B - threshold|.
+        Under a linear loss, π and the value are those of the prior reweighted by `|B - threshold|`.
         """
         if self.result.grid is None:
             raise AttributeError("this solution has no grid; only finite differences solve on one")

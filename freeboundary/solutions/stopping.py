@@ -26,7 +26,15 @@ PLAYERS = ("holder", "opponent")
 
 
 class StoppingSolution(Solution[StoppingProblem, StoppingResult]):
-    """Stop on entering the stopping set. `error.value` is relative, and `error.boundary` is in units of x."""
+    """Stop on entering the stopping set. `error.value` is relative, and `error.boundary` is in units of x.
+
+    Examples
+    --------
+    >>> solution = fb.solve(fb.gallery.brownian_bridge())
+    >>> lower, upper = solution.boundaries(0)
+    >>> print(f"wait between {lower} and {upper:.3f}")
+    wait between -inf and 0.840
+    """
 
     @property
     def solved_range(self) -> tuple[float, float]:

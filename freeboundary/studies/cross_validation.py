@@ -109,6 +109,25 @@ def cross_validate(
 
     A test is checked against the integral equations at a tenth of `tol`, and a stopping problem against
     `TRBDF2` on a fixed mesh. The result's `agree` gives the verdict, and `shared` says what the two share.
+
+    Parameters
+    ----------
+    test : SequentialTest or StoppingProblem
+    tol : float
+        The accuracy that is to be confirmed.
+    method : Method, optional
+        The method that is checked.
+
+    Returns
+    -------
+    check
+        It has `agree`, the gaps between the methods, `table` and `plot`.
+
+    Examples
+    --------
+    >>> test = fb.SequentialTest(fb.Normal(0, 1), cost=0.05, horizon=1)
+    >>> fb.cross_validate(test).agree
+    True
     """
     if isinstance(test, StoppingProblem):
         return validate(solve(test, method, tol))

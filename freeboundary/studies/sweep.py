@@ -90,10 +90,33 @@ def sweep(
 ) -> Sweep:
     """Solve `make_problem(**point)` for every combination of `parameters`.
 
-    Of each solution, which is large, only the risk or value and the error estimates are kept, along with
-    the dict of further columns that `measure(solution)` returns. The solves run on `n_jobs` threads, by
-    default one for each core; `joblib.parallel_config` may name another number or backend. A progress bar
-    appears after two seconds. Points that fail are logged and listed in `failures`.
+    Parameters
+    ----------
+    make_problem : callable
+    parameters : dict
+        The values to try for each argument of `make_problem`.
+    method, tol : optional
+        As for `solve`.
+    measure : callable, optional
+        Takes a solution, and returns a dict of further columns.
+    n_jobs : int, optional
+        The number of threads, by default one for each core. `joblib.parallel_config` may name another
+        number or backend.
+    progress : bool
+        Whether a progress bar appears after two seconds.
+
+    Returns
+    -------
+    Sweep
+        Of each solution, which is large, it keeps only the risk or value, the error estimates and what
+        `measure` returns. Points that fail are logged and listed in its `failures`.
+
+    Examples
+    --------
+    >>> def make_test(cost):
+    ...     return fb.SequentialTest(fb.Normal(0, 1), cost, horizon=1)
+    >>> fb.sweep(make_test, {"cost": [0.05, 0.1]}).table()["risk"].round(3)
+    array([0.287, 0.318])
     """
     if not callable(make_problem):
         raise TypeError(f"make_problem must be a function of the parameters, not {make_problem!r:.60}")

@@ -49,8 +49,29 @@ def work_precision(
 ) -> WorkPrecision:
     """Time each method, by default all that fit, at those of `tols` that it can reach.
 
-    Errors are measured against `reference`, or else the closed form, or else the most accurate method at
-    its tightest tolerance; tolerances as tight as the reference's own are left out.
+    Parameters
+    ----------
+    problem : SequentialTest, StoppingProblem or PoissonTest
+    methods : list or dict of Method, optional
+        A dict gives the labels.
+    tols : iterable of float
+        Those as tight as the reference's own are left out.
+    reference : solution, optional
+        What errors are measured against. By default it is the closed form, or else the most accurate method
+        at its tightest tolerance.
+    repeats : int
+        How often each solve is timed.
+
+    Returns
+    -------
+    study
+        It has `table` and `plot`.
+
+    Examples
+    --------
+    >>> test = fb.SequentialTest(fb.Normal(0, 1), cost=0.05, horizon=1)
+    >>> fb.work_precision(test, [fb.CrankNicolson()], tols=[1e-3, 1e-5]).table()["tol"]
+    array([1.e-03, 1.e-05])
     """
     kind = kind_of(problem)
     methods = labelled(kind.built_in_methods() if methods is None else methods)

@@ -14,7 +14,16 @@ from freeboundary.problems.poisson import PoissonTest
 class CountRecursion:
     """Exact but for rounding, so `tol` changes nothing except when it raises.
 
-    With `reach_first_look`, no verdict is allowed before the first look.
+    Parameters
+    ----------
+    reach_first_look : bool
+        Whether to rule out a verdict before the first look.
+
+    Examples
+    --------
+    >>> test = fb.PoissonTest(fb.Gamma(2, 1), cost=0.02, threshold=2, looks=[2, 4, 6])
+    >>> round(fb.solve(test, fb.CountRecursion()).risk, 4)
+    0.1912
     """
 
     reach_first_look: bool = False

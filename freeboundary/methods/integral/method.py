@@ -18,8 +18,22 @@ MOST_NODES = 12_800
 class IntegralEquation:
     """Solve the pair of integral equations that a sequential test's boundaries satisfy.
 
-    Give `n_time` to solve at that many times, four to a polynomial piece (it is rounded up to a multiple of
-    four), or leave it out to choose the pieces and their degree so that `tol` is met.
+    Parameters
+    ----------
+    n_time : int, optional
+        Solve at this many times, four to a polynomial piece; it is rounded up to a multiple of four. By
+        default the pieces and their degree are chosen so that `tol` is met.
+
+    References
+    ----------
+    Ekström and Vaicenavicius, *Bayesian sequential testing of the drift of a Brownian motion*,
+    arXiv:1509.00675.
+
+    Examples
+    --------
+    >>> test = fb.SequentialTest(fb.Normal(0, 1), cost=0.05, horizon=1)
+    >>> round(fb.solve(test, fb.IntegralEquation(), tol=1e-9).risk, 8)
+    0.28727816
     """
 
     n_time: int | None = None
