@@ -5,7 +5,7 @@ BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 PIP := $(BIN)/python -m pip --quiet
 
-.PHONY: demo test lint notebooks bench clean
+.PHONY: demo test lint docs notebooks refresh-notebooks bench clean
 
 demo: .venv/package
 	mkdir -p out
@@ -18,6 +18,15 @@ lint: .venv/package .venv/group-lint
 	$(BIN)/ruff check .
 	$(BIN)/cython-lint ext
 	$(BIN)/mypy
+
+docs: .venv/package .venv/group-docs
+	rm -rf build/site
+	mkdir -p build/site
+	cp -r README.md CHANGELOG.md docs notebooks docs/site/* build/site
+	$(BIN)/sphinx-build --quiet --fail-on-warning --doctree-dir build/site/.doctrees build/site out/docs
+
+refresh-notebooks: .venv/package .venv/group-notebooks
+	$(BIN)/jupyter nbconvert --execute --inplace --ExecutePreprocessor.record_timing=False notebooks/*.ipynb
 
 notebooks: .venv/package .venv/group-notebooks
 	$(BIN)/jupyter lab notebooks $(OPTIONS)

@@ -1,0 +1,26 @@
+"""`make docs` puts this folder's files at the root of a copy of the manual, so relative links still hold."""
+
+import freeboundary
+
+project = "freeboundary"
+release = freeboundary.__version__
+exclude_patterns = ["README.md", "docs/site", "**/.ipynb_checkpoints"]  # The index includes the README.
+
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinxcontrib.katex"]
+myst_enable_extensions = ["dollarmath"]
+myst_heading_anchors = 3
+nb_execution_mode = "off"  # The notebooks are stored with their output, and the tests run them.
+default_role = "literal"
+autodoc_typehints = "none"
+autodoc_member_order = "bysource"
+autodoc_default_options = {"members": True}
+napoleon_use_rtype = False
+toc_object_entries_show_parents = "hide"
+
+# Browsers draw MathML themselves, so the site fetches no fonts or styles.
+katex_options = 'output: "mathml"'
+katex_css_path = "katex-math.css"
+
+html_theme = "furo"
+html_title = f"freeboundary {release}"
+html_show_copyright = False
