@@ -14,7 +14,7 @@ default_role = "literal"
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 autodoc_default_options = {"members": True}
-napoleon_use_rtype = False
+napoleon_use_param = napoleon_use_rtype = False
 toc_object_entries_show_parents = "hide"
 
 # Browsers draw MathML themselves, so the site fetches no fonts or styles.
@@ -24,3 +24,5 @@ katex_css_path = "katex-math.css"
 html_theme = "furo"
 html_title = f"freeboundary {release}"
 html_show_copyright = False
+html_static_path = ["manual.css"]
+html_css_files = ["manual.css"]

@@ -33,6 +33,7 @@ class Gamma:
 
     @property
     def mean(self) -> float:
+        """The expected rate of events."""
         return self.shape / self.rate
 
     def update(self, counts: ArrayLike, exposure: ArrayLike = 1) -> "Gamma":

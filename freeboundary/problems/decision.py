@@ -123,6 +123,7 @@ class SequentialDecision:
 
     @property
     def verdicts(self) -> tuple[str, ...]:
+        """The names of the verdicts, in the order of `payoffs`."""
         return tuple(self.payoffs)
 
     @property

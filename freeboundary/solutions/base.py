@@ -51,6 +51,7 @@ class Solution(Summarised, Generic[ProblemT, ResultT]):
 
     @property
     def work(self) -> Work:
+        """The sizes of the finest grid, and counts of what the solve did."""
         return self.result.work
 
     @property
