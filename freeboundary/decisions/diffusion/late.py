@@ -30,7 +30,9 @@ NARROWEST = 1e-140
 HAIR = 1e-13
 
 # The start of a step and Radau's nodes, on [-1, 1].
-_NODES = np.append(-1, legendre.legroots([0] * (STAGES - 1) + [-1, 1]))
+_NODES = np.append(
+    -1, legendre.legroots([0] * (STAGES - 1) + [-1, 1]).real
+)  # Newer numpy gives complex roots.
 _NODES[-1] = 1
 _TO_SERIES = np.linalg.inv(legendre.legvander(_NODES, STAGES))
 _TO_SLOPES = legendre.legvander(_NODES[1:], STAGES - 1) @ legendre.legder(_TO_SERIES)
