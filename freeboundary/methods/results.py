@@ -63,7 +63,7 @@ class SequentialResult:
     offsets: Callable[[Floats], Floats]
     """Times, shape (n,) -> the lower and upper boundaries less the kink, in log-odds, shape (2, n)."""
     gain: Callable[[Floats, Floats, int], Floats]
-    """(times, log-odds, derivative in probability: 0, 1 or 2) -> g - v, which is 0 where one stops."""
+    """(times, log-odds, derivative 0, 1 or 2 in probability) -> g - v, which is 0 where one stops."""
     estimate: Callable[[], ErrorEstimate]
     """Free after a solve to a tolerance; for a grid given by hand it costs further solves."""
     work: Work

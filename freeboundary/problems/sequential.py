@@ -145,7 +145,7 @@ class SequentialTest:
 
     @property
     def one_sided(self) -> str | None:
-        """The verdict that can never incur a loss, if there is one: "H0" or "H1"."""
+        """The verdict that can never incur a loss, "H0" or "H1", if there is one."""
         lower, upper = self._start
         if lower == upper == -math.inf:
             return self.at_threshold

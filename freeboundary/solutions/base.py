@@ -56,7 +56,7 @@ class Solution(Summarised, Generic[ProblemT, ResultT]):
 
     @property
     def steps(self) -> Table:
-        """For each step of the finest grid, in the order taken: its `t`, `sweeps` and `residual`.
+        """For each step of the finest grid, in the order taken, its `t`, `sweeps` and `residual`.
 
         The residual is the most by which the last projected sweep moved a node.
         """

@@ -32,12 +32,12 @@ class PoissonSolution(Solution[PoissonTest, CountResult]):
 
     @property
     def risk(self) -> float:
-        """The Bayes risk: the least expected total of waiting cost and loss."""
+        """The Bayes risk, which is the least expected total of waiting cost and loss."""
         return self.result.risk
 
     @property
     def first_move(self) -> str:
-        """What to do before any data: "continue", "accept H0" or "accept H1"."""
+        """What to do before any data. It is "continue", "accept H0" or "accept H1"."""
         _, lower, upper = self.result.steps
         return "accept H1" if upper[0] <= 0 else "accept H0" if lower[0] >= 0 else "continue"
 

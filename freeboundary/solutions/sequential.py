@@ -59,7 +59,7 @@ class SequentialSolution(Solution[SequentialTest, SequentialResult]):
 
     @property
     def risk(self) -> float:
-        """The Bayes risk: the least expected total of waiting cost and loss."""
+        """The Bayes risk, which is the least expected total of waiting cost and loss."""
         return float(self.result.risk)
 
     @property
@@ -79,7 +79,7 @@ class SequentialSolution(Solution[SequentialTest, SequentialResult]):
 
     @property
     def first_move(self) -> str:
-        """What to do before any data: "continue", "accept H0" or "accept H1"."""
+        """What to do before any data. It is "continue", "accept H0" or "accept H1"."""
         if self.problem.one_sided:
             return f"accept {self.problem.one_sided}"
         standard = self.problem.standard

@@ -38,7 +38,7 @@ class StoppingSolution(Solution[StoppingProblem, StoppingResult]):
 
     @property
     def solved_range(self) -> tuple[float, float]:
-        """The states that were solved: about five standard deviations of the process around `start`."""
+        """The states that were solved, about five standard deviations of the process around `start`."""
         return self.result.solved_range
 
     @property
@@ -53,7 +53,7 @@ class StoppingSolution(Solution[StoppingProblem, StoppingResult]):
 
     @property
     def dates(self) -> tuple[float, ...]:
-        """The times at which anything is not smooth: those that were declared, and those that were found."""
+        """The times at which anything is not smooth, whether they were declared or found."""
         return self.result.dates
 
     def value(self, t: ArrayLike, state: ArrayLike, derivative: int = 0) -> Floats:
