@@ -9,7 +9,7 @@ import pytest
 
 import freeboundary as fb
 from tests.stopping import schedules
-from tests.stopping.known import INF, black_scholes
+from tests.stopping.known import INF, black_scholes, shiryaev
 from tests.stopping.rows import QUARTERS, STRUCTURE, call, put
 
 BERMUDAN = 7.83452
@@ -149,3 +149,26 @@ def test_the_gallery_and_its_solutions_survive_plain_pickle(problem, right):
 @pytest.mark.parametrize("seed", [*range(6), 36, 38, 46])
 def test_random_schedules_are_worth_the_same_declared_or_hidden(seed):
     assert schedules.excess(seed, 1e-4) <= 1
+
+
+def test_a_convertible_bond_is_converted_just_where_it_would_be_called():
+    bond = replace(
+        call(dividend=0.03, expiry=5),
+        payoff=lambda t, s: np.maximum(s, 100 * (t >= 5)),
+        opponent=lambda t, s: np.maximum(s, 115),
+        running=3,
+    )
+    assert fb.solve(bond).boundaries([0, 2, 4.7])[1] == pytest.approx(115)
+
+
+def test_a_drift_that_dies_out_at_a_singular_end_needs_no_choice():
+    cev = replace(put(expiry=5), volatility=lambda t, s: 0.75 * s**0.8, start=(0, 100))
+    solution = fb.solve(cev)
+    assert solution.value(0, 0) == pytest.approx(100)
+    assert solution.value(0, 100) == fb.solve(replace(cev, reflect=False)).value(0, 100)
+
+
+def test_the_value_on_a_singular_end():
+    assert fb.solve(replace(STRUCTURE["lifetime"], start=(0.1, 1))).value(0, 0) == pytest.approx(0, abs=1e-12)
+    solution = fb.solve(fb.gallery.quickest_detection(horizon=30), tol=1e-6)
+    assert solution.value(0, 0) == pytest.approx(shiryaev(1, 1, 1)[1](0), rel=1e-6)

@@ -137,6 +137,7 @@ cdef class Reader:
                 if tail.rate * (state - tail.start) < 0:
                     out[0] = tail.gain * tail.rate ** self.derivative * exp(tail.rate * (state - tail.start))
                     return FADE
+        state = max(states[0], min(state, states[nodes - 1]))  # The mesh stops just short of a singular end.
         cdef Polynomial* fit = self.fits + span * nodes + cell_of(states, nodes, state)
         if fit.cell < 0:
             fit_around(fit, states, self.snapshot.line(span, self.field), nodes, state)

@@ -262,7 +262,7 @@ cdef class Tracker:
             move = min(move, 0.0)
         elif move > most:
             move, mark.search.presses = most, mark.search.presses + 1
-            if mark.search.presses > PRESSES:
+            if mark.search.presses > PRESSES or most < shortest:
                 return self._stroke(mark.place, ahead, WAIT)
         mark.search.move = move
         mark.place -= side * move

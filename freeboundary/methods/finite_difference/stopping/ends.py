@@ -46,7 +46,9 @@ def own_end(probe: Probe, side: int) -> End:
     reached = repulsion < 1 - 1e-6 and (
         (variance[0] and power < 2 - EXACT) or (drift[0] < 0 and drift_power < 1 - EXACT)
     )
-    if reached and repulsion > 1e-6 and problem.reflect is None:
+    # A drift that dies out at the end, as a CEV price's does, would not take the process back in.
+    pushed = repulsion > 0 and drift_power < max(power - 1, 0) + EXACT
+    if reached and pushed and problem.reflect is None:
         raise ValueError(
             f"the process can reach the end {end:g} of its domain although its drift points inwards; say "
             f"reflect={SIDES[side]!r} if it goes on from there, as a square-root rate does, or reflect=False "

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from _freeboundary.engine.equation import Move
+from _freeboundary.engine.equation import EndKind, Move
 from _freeboundary.engine.level import Field
 from _freeboundary.engine.limit import Limit
-from freeboundary.arrays import Floats
+from freeboundary.arrays import Floats, Indices
 from freeboundary.methods.finite_difference.stopping.model import Model
 from freeboundary.methods.grid import Grid, padded
 
@@ -35,7 +35,19 @@ class Reading:
             tables, chosen = self.model.periods[key // 2].tables, on_table[keys == key]
             if table := tables.opponent if key % 2 else tables.payoff:
                 values[chosen] += table(t[chosen], x[chosen], derivative)
+        if not derivative:
+            self._absorb(t, x, stretches, values)
         return self.sign * values + 0.0
+
+    def _absorb(self, t: Floats, x: Floats, stretches: Indices, values: Floats) -> None:
+        """Between the mesh and a singular end that absorbs, go straight to the payoff there."""
+        for side, end in enumerate(self.model.survey.ends):
+            if end.gap and end.kind == EndKind.ABSORBING:
+                shares = (1 - 2 * side) * (end.x - x) / end.gap
+                for index in np.flatnonzero(shares > 0).tolist():
+                    tables = self.model.periods[stretches[index]].tables
+                    if table := tables.high_payoff if side else tables.low_payoff:
+                        values[index] += shares[index] * (table.row(t[index], np.zeros(1))[0] - values[index])
 
     def intervals(self, t: Floats, opposed: bool) -> Floats:
         low, high = self.model.survey.searched

@@ -144,4 +144,6 @@ def _lengths(probe: Probe) -> tuple[Floats, float, bool]:
     length = np.fmax(np.sqrt(time * (variance + pretended) + carried**2), 1e-30 * spread)
     length[first : last + 1] = np.maximum(length[first : last + 1], (x[last] - x[first]) / 200)
     swamped = speed**2 * time > SWAMPED**2 * variance
-    return length, pretended, bool(swamped[first] and swamped[last]) and math.isfinite(probe.problem.horizon)
+    # The noise may vanish at the start alone, so look also where the drift soon leads.
+    onward = min(int(x.searchsorted(x[first] + 0.75 * drift[first] * time[first])), x.size - 1)
+    return length, pretended, bool(swamped[[first, last, onward]].all()) and math.isfinite(probe.problem.horizon)
