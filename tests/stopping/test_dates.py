@@ -172,3 +172,32 @@ def test_the_value_on_a_singular_end():
     assert fb.solve(replace(STRUCTURE["lifetime"], start=(0.1, 1))).value(0, 0) == pytest.approx(0, abs=1e-12)
     solution = fb.solve(fb.gallery.quickest_detection(horizon=30), tol=1e-6)
     assert solution.value(0, 0) == pytest.approx(shiryaev(1, 1, 1)[1](0), rel=1e-6)
+
+
+def test_one_may_stop_on_a_reflecting_end_alone():
+    """Waiting gains everywhere else, so the value is the discounted chance of getting there."""
+    problem = fb.StoppingProblem(
+        lambda t, x: np.exp(-3 * x), 1, discount=0.5, domain=(0, INF), reflect="low", horizon=INF, start=1
+    )
+    solution = fb.solve(problem)
+    assert solution.stopping_set(0) == [(0, 0)]
+    assert solution.value(0, 1) == pytest.approx(np.exp(-1), rel=1e-4)
+
+
+def test_the_opponents_region_does_not_break_up_as_it_grows():
+    def payoff(t, x):
+        return np.interp(x, [-0.4, 0.8], [-1.0718, 1.012]) * (1 - 0.240887 * t) - 0.018927 * x
+
+    game = fb.StoppingProblem(
+        payoff,
+        0.6043,
+        drift=lambda t, x: -0.0895 - 0.0000 * x,
+        running=lambda t, x: 0.1915 + -0.5084 * x,
+        discount=0.5,
+        opponent=lambda t, x: payoff(t, x) + 0.345928,
+        domain=(-2, 2),
+        horizon=1,
+        start=0,
+    )
+    solution = fb.solve(game)
+    assert max(len(solution.stopping_set(t, "opponent")) for t in np.linspace(0, 1, 101)) <= 2

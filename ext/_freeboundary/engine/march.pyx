@@ -430,7 +430,7 @@ cdef class March:
         for i in range(self.step.mesh.outline.count):
             mark = self.step.mesh.outline.marks + i
             mark.variance += mark.added
-            if mark.above != WAIT or self.step.mesh.outline.below(i) != WAIT:
+            if (mark.above != WAIT) + (self.step.mesh.outline.below(i) != WAIT) > (mark.kind == END):
                 mark.touch = WAIT
             if mark.kind == EDGE:
                 mark.earlier_speed = mark.speed

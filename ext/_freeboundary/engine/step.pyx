@@ -10,7 +10,7 @@ from libc.math cimport INFINITY, fabs
 from libc.string cimport memset
 
 from _freeboundary.engine.equation cimport (
-    ABOVE, ABSORBING, BELOW, OPEN, OPPOSE, REFLECTING, STOP, WAIT, Corner, End, Move, sign,
+    ABOVE, ABSORBING, BELOW, OPEN, OPPOSE, REFLECTING, STOP, WAIT, Corner, End, Move, Obstacle, sign,
 )
 from _freeboundary.engine.outline cimport CORNER, END
 from _freeboundary.numerics.interpolate cimport Polynomial
@@ -298,7 +298,8 @@ cdef class Step:
         cdef Py_ssize_t node = half.node
         cdef double diffusion = span.nodes.diffusion[node], drift = side * span.nodes.drift[node]
         cdef double gain = span.gain[node], mass = 0, leak = 0, slope, inflow, growth
-        cdef double inverse, coupling, source
+        cdef double inverse, coupling, source, lower = span.nodes.lower[node], upper = span.nodes.upper[node]
+        cdef Obstacle opposed
         cdef double repulsion = diffusion * (1 - end.power) + drift * end.gap
         if end.kind == OPEN or (end.kind == REFLECTING and end.gap and not repulsion > 0):
             inflow = max(drift, 0.0) / half.gap
@@ -314,12 +315,16 @@ cdef class Step:
                 source = leak * (self.equation.end_payoff(side == BELOW) - span.nodes.reference[node] - gain)
             else:
                 mass, source = end.gap / repulsion if end.gap else 0, 0
+                # In the mirror, an obstacle that slopes has a corner, on which its player may stop.
+                lower = 0 if slope < 0 and self.equation.plays[<int> STOP] else lower
+                opposed = self.equation.obstacle(OPPOSE, span.nodes.place[node], side)
+                upper = opposed.value - span.nodes.reference[node] if side * opposed.slope > 0 else upper
             inverse = 1 / (half.chord + leak + (half.bulk + mass) * span.weight[node])
             coupling = half.chord * inverse
             source = inverse * (source + half.chord * (span.gain[node + side] - gain)
                                 + (half.bulk + mass) * span.supply[node] + slope * (1 - mass * drift))
         self._set_row(span.row + node, coupling * (side == BELOW), coupling * (side == ABOVE), source,
-                      span.nodes.lower[node] - gain, span.nodes.upper[node] - gain)
+                      lower - gain, upper - gain)
 
 
 cdef inline bint _may_touch(const Corner* corner, Move player, bint loses_by_waiting) noexcept nogil:

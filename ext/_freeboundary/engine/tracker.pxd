@@ -17,7 +17,8 @@ cdef class Tracker:
     cdef int adjust(self, bint may_paint) except -1 nogil
     cdef void retreat(self, Span* span, Py_ssize_t nodes) noexcept nogil
     cdef int _read_interval(self, Span* first, Span* last) except -1 nogil
-    cdef void _drop_slivers(self, Span* first, Py_ssize_t low, Py_ssize_t high) noexcept nogil
+    cdef bint _reflects(self, Py_ssize_t mark) noexcept nogil
+    cdef void _drop_slivers(self, Span* first, Py_ssize_t low, Py_ssize_t high, Move player) noexcept nogil
     cdef double _place(self, Span* first, Span* last, Py_ssize_t row, int outward) noexcept nogil
     cdef Move _holder(self, Span* span, Side side) noexcept nogil
     cdef int _fit(self, Span* span, Side side) except -1 nogil

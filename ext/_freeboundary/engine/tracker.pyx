@@ -8,7 +8,7 @@ boundary. The value is stationary in the boundary, by smooth fit, so one reading
 cimport cython
 from libc.math cimport INFINITY, asinh, fabs, sqrt
 
-from _freeboundary.engine.equation cimport ABOVE, BELOW, OPPOSE, STOP, WAIT, Obstacle, sign
+from _freeboundary.engine.equation cimport ABOVE, BELOW, OPPOSE, REFLECTING, STOP, WAIT, Obstacle, sign
 from _freeboundary.engine.outline cimport CORNER, EDGE, END, MEMORY, Search
 from _freeboundary.engine.step cimport HalfCell
 
@@ -115,12 +115,14 @@ cdef class Tracker:
         cdef Move below = self._holder(first, ABOVE), above = self._holder(last, BELOW), move
         cdef bint from_low, from_high, fit_low = True, fit_high = True
         cdef double start, finish
-        for row in range(first.mark + 1, last.mark + 1):
+        for row in range(first.mark, last.mark + 2):
             marks[row].touch = WAIT
         for row in range(low, high + 1):
             touching += push[row] != 0
         if touching:
-            self._drop_slivers(first, low, high)
+            self._drop_slivers(first, low, high, STOP)
+        if touching and self.step.equation.plays[<int> OPPOSE]:
+            self._drop_slivers(first, low, high, OPPOSE)
         row = low if touching else high + 1
         while row <= high:
             end = row
@@ -133,7 +135,7 @@ cdef class Tracker:
                 start = marks[first.mark].place if from_low else self._place(first, last, row, -1)
                 finish = marks[last.mark + 1].place if from_high else self._place(first, last, end, 1)
                 if start == finish:
-                    if low < row < high:
+                    if low < row < high or self._reflects(first.mark if row == low else last.mark + 1):
                         marks[first.mark + (row - low) // cells].touch = move
                 elif from_low and not from_high and marks[first.mark].kind == EDGE and (
                         finish < marks[self.step.mesh.outline.firm(first.mark, 1)].place):
@@ -150,29 +152,37 @@ cdef class Tracker:
             self._fit(last, BELOW)
         return 0
 
-    cdef void _drop_slivers(self, Span* first, Py_ssize_t low, Py_ssize_t high) noexcept nogil:
-        """Count as contact any free run that nothing feeds, and that would not last another step."""
+    cdef bint _reflects(self, Py_ssize_t mark) noexcept nogil:
+        return (self.step.mesh.outline.marks[mark].kind == END
+                and self.step.equation.ends[<int> (mark > 0)].kind == REFLECTING)
+
+    cdef void _drop_slivers(self, Span* first, Py_ssize_t low, Py_ssize_t high, Move player) noexcept nogil:
+        """Count as a player's contact any free run that nothing feeds, and that would not last a step."""
         cdef double* push = self.step.lcp.push
+        cdef const double* bound = self.step.lcp.lower if player == STOP else self.step.lcp.upper
         cdef Py_ssize_t cells = self.step.mesh.cells, row, start = low, node
         cdef bint lasts = False
         cdef Span* span
-        cdef double peak = 0
+        cdef double peak = 0, excess, loss
         for row in range(low, high):
             span = first + (row - low) // cells
-            peak = max(peak, span.gain[row - span.row] + self.step.lcp.x[row])
+            excess = span.gain[row - span.row] + self.step.lcp.x[row]
+            peak = max(peak, excess if player == STOP else fabs(excess))
         for row in range(low, high + 2):
             if row > high or push[row]:
                 for start in range(start, start if lasts else row):
-                    push[start] = 1
+                    push[start] = sign(player)
                 start, lasts = row + 1, False
                 continue
             span = first + (row - low - (row == high)) // cells
-            node = row - span.row
-            if row in (low, high) and self._holder(span, ABOVE if row == low else BELOW) == STOP:
+            node, excess = row - span.row, sign(player) * (self.step.lcp.x[row] - bound[row])
+            if lasts or (row in (low, high) and self._holder(span, ABOVE if row == low else BELOW) == player):
                 continue
-            lasts = lasts or self.step.lcp.lower[row] == -INFINITY or (
-                not self.step.equation.connected and span.gain[node] + self.step.lcp.x[row] > min(
-                    -span.nodes.source[node] * self.step.dt, SLIVER * peak))
+            lasts = excess == INFINITY or (not self.step.equation.connected and excess > SLIVER * peak)
+            if not (lasts or self.step.equation.connected):
+                loss = -span.nodes.source[node] if player == STOP else self.step.equation.obstacle(
+                    OPPOSE, span.nodes.place[node], BELOW if row == high else ABOVE).source
+                lasts = excess > loss * self.step.dt
 
     cdef double _place(self, Span* first, Span* last, Py_ssize_t row, int outward) noexcept nogil:
         """Where a run of contact ends: on a corner or an end, or else a little past its last node."""

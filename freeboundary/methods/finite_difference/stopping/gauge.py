@@ -66,7 +66,9 @@ class StoppingGauge:
         players = (Move.STOP, Move.OPPOSE) if self.model.periods[0].tables.opponent else (Move.STOP,)
         edges, doubts = np.concatenate([self._edges(limits, t, player) for player in players], axis=3)
         x = np.where(np.isnan(edges[-1]), self.middle, edges[-1])
-        units = relaxed[:, None] * self._spread(t[:, None], x)
+        units = relaxed[:, None] * np.maximum(
+            self._spread(t[:, None], x), self._sweep(limits[-1], t, edges[-1])
+        )
         # An edge that is not watched counts in the estimate, but only where all the solutions have it.
         low, high = self.model.survey.watched
         unwatched = ~((low < edges) & (edges < high)).any(axis=0)
@@ -121,6 +123,18 @@ class StoppingGauge:
             spread = np.sqrt(self._variance_left(t, x))
         least = LEAST_SPREAD * length * np.sqrt(1 - t / horizon)
         return np.asarray(np.maximum(spread, least * ((spread <= 0) | survey.carries)))
+
+    def _sweep(self, limit: Limit, t: Floats, edges: Floats) -> Floats | float:
+        """Beyond the solved range, how far an edge has come since its date if it kept its present speed."""
+        low, high = self.model.survey.solved
+        remote = (edges < low) | (edges > high)
+        if t.size < 3 or not remote.any():
+            return 0
+        speeds = np.abs(np.diff(edges, axis=0) / np.diff(t)[:, None])
+        speeds = np.fmin(np.vstack([speeds[:1], speeds]), np.vstack([speeds, speeds[-1:]]))
+        ends = np.unique([clock.end for clock in limit.clocks])
+        left = ends[ends.searchsorted(t).clip(max=ends.size - 1)] - t
+        return np.where(remote, np.nan_to_num(speeds * left[:, None], posinf=0), 0)
 
     def _variance_left(self, t: Floats, x: Floats) -> Floats:
         """At the quieter of the two rungs around x."""

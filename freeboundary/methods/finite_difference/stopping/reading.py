@@ -56,7 +56,8 @@ class Reading:
             ends = np.pad(ends, ((0, 0), (0, 2)), constant_values=np.nan)
             ends[final] = np.nan
             ends[final, :2] = np.nan if opposed else (-np.inf, np.inf)
-        outside = (ends[:, 1::2] < low) | (ends[:, ::2] > high)
+        starts, stops = ends[:, ::2], ends[:, 1::2]
+        outside = ((stops < low) & (stops > -np.inf)) | ((starts > high) & (starts < np.inf))
         return np.sort(np.where(outside.repeat(2, axis=1), np.nan, ends.clip(low, high)))
 
     def grid(self) -> Grid:

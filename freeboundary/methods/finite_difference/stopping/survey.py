@@ -146,4 +146,8 @@ def _lengths(probe: Probe) -> tuple[Floats, float, bool]:
     swamped = speed**2 * time > SWAMPED**2 * variance
     # The noise may vanish at the start alone, so look also where the drift soon leads.
     onward = min(int(x.searchsorted(x[first] + 0.75 * drift[first] * time[first])), x.size - 1)
-    return length, pretended, bool(swamped[[first, last, onward]].all()) and math.isfinite(probe.problem.horizon)
+    return (
+        length,
+        pretended,
+        bool(swamped[[first, last, onward]].all()) and math.isfinite(probe.problem.horizon),
+    )
