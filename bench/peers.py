@@ -185,9 +185,9 @@ def _work_precision():
             ]
         ax.set_xlabel(measure)
         ax.invert_xaxis()
-        ax.legend(fontsize=7, loc="upper left")
+        ax.legend(fontsize=7, loc="lower right")
     axes[0].set_ylabel("time (ms)")
-    figure.savefig(output("work-precision.png"), dpi=100)
+    figure.savefig(output("peers.png"), dpi=100)
     return fb.Table.from_records(rows, "Work against precision", 3, {"error": ".1e"})
 
 

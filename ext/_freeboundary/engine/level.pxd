@@ -44,6 +44,7 @@ cdef class Level:
     cdef Buffer rows, full_rows, posts, numbers
 
     cdef int note(self, Row row) except -1 nogil
+    cdef int expect(self, Py_ssize_t steps, Py_ssize_t stride) except -1
     cdef int record(self, Mesh mesh, Row row, bint with_nodes) except -1 nogil
 
 

@@ -26,6 +26,11 @@ cdef class Level:
         (<Row*> self.rows.extend(sizeof(Row)))[0] = row
         return 0
 
+    cdef int expect(self, Py_ssize_t steps, Py_ssize_t stride) except -1:
+        """Make room for the usual two spans at once, since growing would copy them again and again."""
+        self.numbers.reserve(2 * FIELDS * (self.cells + 1) * (steps // stride + 1) * sizeof(double))
+        return 0
+
     cdef int record(self, Mesh mesh, Row row, bint with_nodes) except -1 nogil:
         cdef Py_ssize_t i, k, nodes = self.cells + 1
         cdef Mark* mark

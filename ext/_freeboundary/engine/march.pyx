@@ -104,6 +104,7 @@ cdef class March:
         self.stride = 1 + 2 * self.level.cells * sum(counts) // KEPT_NODES
         if self.fixed is not None and self.level.cells * sum(counts) <= KEPT_NODES:
             self.stride = 1
+        self.level.expect(sum(counts), self.stride)
         for self.row.stretch, (stretch, count) in enumerate(zip(stretches, counts)):
             equation, clock = stretch.equation, stretch.clock
             self.step.equation = equation
@@ -339,7 +340,7 @@ cdef class March:
                     if shortest:  # A layer that is too thin to matter needs no nodes.
                         shortest = max(self.tracker.accuracy / 10, shortest)
                         mark.steepness /= 1 + (mark.steepness * shortest) ** 2
-                mark.layer = 1 / hypot(1 / mark.spread, mark.steepness)
+                mark.layer = 1 / sqrt(1 / (mark.spread * mark.spread) + mark.steepness * mark.steepness)
         self.step.mesh.outline.squeeze_guides(self.step.equation)
         self.step.mesh.arrange()
         for i in range(self.step.mesh.count):

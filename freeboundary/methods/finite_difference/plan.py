@@ -11,7 +11,7 @@ from freeboundary.numerics.refinement import ConvergenceError
 
 HAND_TOL = 1e-6
 """A grid given by hand has no tolerance. Its domain is chosen for this one, and its error measured at it."""
-SHARED = 0.01
+SHARED = 0.03
 """The share of `tol` for each error that all levels share, and that their differences therefore hide."""
 
 Mesh = str | tuple[float, ...]

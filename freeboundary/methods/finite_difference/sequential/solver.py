@@ -10,7 +10,7 @@ from _freeboundary.engine.clock import Clock
 from _freeboundary.engine.limit import Limit
 from _freeboundary.engine.posterior import Posterior
 from freeboundary.engine.estimate import converge
-from freeboundary.engine.levels import STEPS_WITH_EDGES, Marcher, Stretch
+from freeboundary.engine.levels import Marcher, Stretch
 from freeboundary.methods.finite_difference.plan import SHARED, Plan
 from freeboundary.methods.finite_difference.sequential.reading import Reading, TestGauge, marched_offsets
 from freeboundary.methods.finite_difference.sequential.window import Window, choose_window
@@ -19,10 +19,10 @@ from freeboundary.numerics.refinement import refine
 from freeboundary.problems.losses import kink_loss, stopping_loss
 from freeboundary.problems.standard import StandardTest
 
-FEWEST_CELLS = 10
+FEWEST_CELLS, FEWEST_STEPS = 12, 18
 CELLS_PER_LOG_ODDS = 2.0
 STEPS_PER_E_FOLD = 1.0
-"""These three size the coarsest level."""
+"""These size the coarsest level, so that three levels usually meet the default tolerance."""
 MARCH_SHARE = 0.8
 """Of `tol`; the rest is for the ends of time."""
 
@@ -87,7 +87,7 @@ def _shape(test: StandardTest, plan: Plan, tol: float) -> tuple[Window, Marcher,
 
 def _marcher(test: StandardTest, plan: Plan, window: Window) -> Marcher:
     e_folds = math.log((window.horizon + window.scale) / (window.start + window.scale))
-    steps = STEPS_WITH_EDGES + int(STEPS_PER_E_FOLD * e_folds)
+    steps = FEWEST_STEPS + int(STEPS_PER_E_FOLD * e_folds)
     clock = Clock(window.start, window.horizon, window.scale, plan.grading, steps)
     # The boundaries reach about as far in log-odds as the log of what a wait can save, over its cost.
     reach = math.log1p(test.smaller_loss / (test.cost * min(test.time_scale, test.horizon)))
