@@ -88,8 +88,8 @@ def test_the_grid(put):
     assert value.shape == contact.shape == x.shape == (put.work.n_time + 1, x.shape[1])
     assert (t[0], t[-1]) == (0, 1)
     payoff = np.maximum(100 - x, 0)
-    assert (value >= payoff - 1e-11).all()
-    assert value[contact] == pytest.approx(payoff[contact], abs=1e-11)
+    assert (value >= payoff).all()
+    assert (value[contact] == payoff[contact]).all()
     assert x[0, contact[0]].max() == pytest.approx(74.89, abs=0.02)
 
 

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from _freeboundary.engine.equation import EndKind, Move
 from _freeboundary.engine.level import Field
@@ -29,12 +30,10 @@ class Reading:
         if self.model.effort.horizon < math.inf and t.max(initial=0) >= self.model.effort.horizon:
             final = (t >= self.model.effort.horizon) & (stretches == 0)
             moves[final], values[final] = Move.STOP, 0
-        on_table = np.flatnonzero(moves != Move.WAIT)
-        keys = 2 * stretches[on_table] + (moves[on_table] == Move.OPPOSE)
-        for key in np.flatnonzero(np.bincount(keys)).tolist():
-            tables, chosen = self.model.periods[key // 2].tables, on_table[keys == key]
-            if table := tables.opponent if key % 2 else tables.payoff:
-                values[chosen] += table(t[chosen], x[chosen], derivative)
+        held = np.flatnonzero(moves != Move.WAIT)
+        values[held] += self._obstacles(
+            t[held], x[held], derivative, moves[held] == Move.OPPOSE, stretches[held]
+        )
         if not derivative:
             self._absorb(t, x, stretches, values)
         return self.sign * values + 0.0
@@ -71,4 +70,24 @@ class Reading:
         finest = Limit(self.limit.levels[-1:], self.limit.clocks, self.limit.weights)
         unknown = np.isnan(value)
         value[unknown] = replace(self, limit=finest).value(times[unknown], x[unknown], 0)
-        return Grid(np.array(t), x, value, contact)
+        snapped = self._snapped(times.ravel(), x.ravel(), nodes["move"].ravel(), self.sign * value.ravel())
+        return Grid(np.array(t), x, self.sign * snapped.reshape(x.shape) + 0.0, contact)
+
+    def _snapped(self, t: Floats, x: Floats, moves: Floats, values: Floats) -> Floats:
+        """The march sums a series for an obstacle, so rounding can leave a value just off it or below it."""
+        stretches = self.limit.values(t, x, 0, Field.VALUE)[2]
+        exact = self._obstacles(t, x, 0, moves == Move.OPPOSE, stretches)
+        rounding = 1e-13 * np.maximum(np.abs(exact), np.median(np.abs(values)))
+        off = (np.abs(values - exact) <= rounding) & ((moves != Move.WAIT) | (values < exact))
+        return np.where(off, exact, values)
+
+    def _obstacles(
+        self, t: Floats, x: Floats, derivative: int, opposed: NDArray[np.bool_], stretches: Indices
+    ) -> Floats:
+        """The opponent's or else the payoff, which is 0 while one may not stop."""
+        values, keys = np.zeros(t.size), 2 * stretches + opposed
+        for key in np.flatnonzero(np.bincount(keys)).tolist():
+            tables, chosen = self.model.periods[key // 2].tables, keys == key
+            if table := tables.opponent if key % 2 else tables.payoff:
+                values[chosen] = table(t[chosen], x[chosen], derivative)
+        return values
