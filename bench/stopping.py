@@ -13,7 +13,7 @@ from tests.references import load
 
 put, call = fb.gallery.american_put, fb.gallery.american_call
 PUT, STRUCTURE = load("american")["put"], load("structure")
-SIZES = [2 * round(12 * 1.25**k) for k in range(20)]
+SIZES = [2 * round(12 * 1.25**k) for k in range(25)]
 DIVIDENDS = dict.fromkeys((45, 135, 225, 315), 1.0)
 # Our arguments, QuantLib's days and dividends, and the right value.
 OPTIONS = {
@@ -31,6 +31,15 @@ OPTIONS = {
         STRUCTURE["dividend-put"]["value"],
     ),
 }
+# The option, the relative error, and the target for how many times slower QuantLib is.
+RACES = [
+    ("American put", 1e-4, 2),
+    ("American put", 1e-6, 2),
+    ("American put", 1e-4 / PUT["price"], 100),
+    ("American put", 1e-5 / PUT["price"], 1000),
+    ("Bermudan put", 1e-4, 10),
+    ("put with four dividends", 1e-4, 10),
+]
 
 
 def price(tol, nudge=1.0, **terms):
@@ -61,12 +70,13 @@ def _on_best_grid(option, dividends, right, tol):
 
 
 def _race():
-    for name, tol in (*((name, 1e-4) for name in OPTIONS), ("American put", 1e-6)):
+    for name, tol, least in RACES:
         terms, days, dividends, right = OPTIONS[name]
         took, error, grid = _on_best_grid(PUT["option"] | {"days": days}, dividends, right, tol)
         ours = {"ms": 1e3 * price_seconds(tol, **terms), "error": abs(price(tol, **terms)[0] / right - 1)}
         theirs = {"QuantLib ms": 1e3 * took, "its error": error, "its grid": grid}
-        yield {"option": name, "tol": tol} | ours | theirs
+        ratio = {"times slower": theirs["QuantLib ms"] / ours["ms"], "at least": least}
+        yield {"option": name, "tol": tol} | ours | theirs | ratio
 
 
 def _fixed_point():
